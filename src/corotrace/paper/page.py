@@ -1,0 +1,66 @@
+"""What is known of a page once it is read, and the signal that follows from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from corotrace.ecg import LEADS, RATE_HZ, Ecg
+
+
+@dataclass(frozen=True)
+class PageOptions:
+    """What the user states about a page. Anything left as None is read from the page itself."""
+
+    layout: str | None = None
+    mm_per_s: float | None = None
+    mm_per_mv: float | None = None
+    quarter_turns: int | None = None
+    """Clockwise turns that set the picture upright, after its EXIF orientation."""
+    corners: tuple[tuple[float, float], ...] | None = None
+    """The four corners of the paper, clockwise from its top left, as fractions of the turned picture."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """One lead's stretch of curve, in mm from the top left of `Page.picture`. `y_mm` is NaN in gaps."""
+
+    lead: str
+    x_mm: np.ndarray
+    y_mm: np.ndarray
+    zero_mm: float
+    """The height of 0 mV."""
+    start_s: float
+    """The time of `x_mm[0]`."""
+    mm_per_mv: float
+    """Negative for a lead printed upside down, as -aVR is."""
+    rhythm: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    """A page that has been read."""
+
+    picture: np.ndarray
+    """The flattened trace area, RGB, with the header and margins blanked."""
+    px_per_mm: float
+    traces: tuple[Trace, ...]
+    layout: str
+    mm_per_s: float
+    mm_per_mv: float
+    doubts: tuple[str, ...] = ()
+    quarter_turns: int = 0
+    """The clockwise turns that set the source picture upright."""
+
+    @property
+    def rhythm_leads(self) -> tuple[str, ...]:
+        return tuple(trace.lead for trace in self.traces if trace.rhythm)
+
+    def to_ecg(self) -> Ecg:
+        """The traces on one time axis. A rhythm strip takes the place of its lead's short copy."""
+        times = [trace.start_s + (trace.x_mm - trace.x_mm[0]) / self.mm_per_s for trace in self.traces]
+        clock = np.arange(round(max(time[-1] for time in times) * RATE_HZ) + 1) / RATE_HZ
+        signals = np.full((len(LEADS), clock.size), np.nan, np.float32)
+        for trace, time in sorted(zip(self.traces, times, strict=True), key=lambda pair: pair[0].rhythm):
+            mv = np.interp(clock, time, (trace.zero_mm - trace.y_mm) / trace.mm_per_mv, left=np.nan, right=np.nan)
+            np.copyto(signals[LEADS.index(trace.lead)], mv, where=np.isfinite(mv), casting="same_kind")
+        return Ecg(signals)

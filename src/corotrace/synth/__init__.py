@@ -1,0 +1,1 @@
+"""Simulate an ECG, print it, and degrade the print."""
