@@ -15,3 +15,16 @@ class InputError(CorotraceError):
     """One input cannot be read. The message is the cause; whoever knows the file's name adds it."""
 
     exit_code = 1
+
+
+class OutputError(CorotraceError):
+    """A file cannot be written, or may not be."""
+
+
+class Cancelled(CorotraceError):
+    """The user stopped the run. What was finished is kept."""
+
+    exit_code = 130
+
+    def __init__(self, message: str = "Stopped. The same command carries on from here.") -> None:
+        super().__init__(message)

@@ -1,0 +1,22 @@
+"""Many files through one function: finding them, running them in parallel, and keeping what is finished."""
+
+from corotrace.batch.inputs import InputFile, Inputs, find_inputs, output_stems
+from corotrace.batch.output import OutputFolder
+from corotrace.batch.runner import Outcome, Runner, run_batch, thread_count
+from corotrace.batch.store import Store, file_digest, fingerprint, write_atomically
+
+__all__ = [
+    "InputFile",
+    "Inputs",
+    "Outcome",
+    "OutputFolder",
+    "Runner",
+    "Store",
+    "file_digest",
+    "find_inputs",
+    "fingerprint",
+    "output_stems",
+    "run_batch",
+    "thread_count",
+    "write_atomically",
+]

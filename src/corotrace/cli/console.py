@@ -1,0 +1,58 @@
+"""What a command shows while it runs."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import typer
+
+from corotrace.errors import Cancelled
+
+if TYPE_CHECKING:
+    from corotrace.batch import Runner
+
+# A shorter stage is over before anyone looks at the log.
+LOGGED_FROM = 100
+
+
+@contextmanager
+def terminal_runner(jobs: int | None = None, scheduler: str | None = None) -> Iterator["Runner"]:
+    """A runner with a progress bar in a terminal, or a line for each tenth of a long stage in a log."""
+    from corotrace.batch import Runner
+
+    try:
+        if sys.stderr.isatty():
+            with _progress_bar() as show:
+                yield Runner(jobs, scheduler, show)
+        else:
+            yield Runner(jobs, scheduler, _log_progress)
+    except KeyboardInterrupt:
+        raise Cancelled from None
+
+
+def _log_progress(label: str, done: int, total: int) -> None:
+    if total >= LOGGED_FROM and done and 10 * done // total > 10 * (done - 1) // total:
+        typer.echo(f"{label}: {done:,} of {total:,}", err=True)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task("Starting", total=None)
+
+        def show(label: str, done: int, total: int) -> None:
+            if done == 0:
+                bar.reset(task)
+            bar.update(task, description=label, completed=done, total=total)
+
+        yield show

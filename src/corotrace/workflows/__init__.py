@@ -1,0 +1,1 @@
+"""One module for each command: from inputs to an output folder."""
