@@ -115,7 +115,7 @@ class Ecg:
 
         stretch = max(step, 1.0)
         reach = int(np.ceil(_LOBES * stretch))
-        padded = np.pad(_bridged(self.signals, recorded).T, ((reach, reach), (0, 0)), mode="edge")
+        padded = np.pad(bridged(self.signals, recorded).T, ((reach, reach), (0, 0)), mode="edge")
         phases, phase_of = np.unique(np.round(position - before, 4), return_inverse=True)
         taps = np.arange(1 - reach, reach + 1)
         distance = (taps[:, None] - phases) / stretch
@@ -127,10 +127,15 @@ class Ecg:
         return Ecg(np.where(recorded[:, before] & recorded[:, after], total.T, np.float32("nan")), rate_hz)
 
 
-def _bridged(signals: np.ndarray, recorded: np.ndarray) -> np.ndarray:
+def bridged(signals: np.ndarray, recorded: np.ndarray) -> np.ndarray:
     """Signals with a straight line across each gap, so that a filter does not ring at its edges."""
-    bridged = np.nan_to_num(signals.astype(np.float32))
-    for values, known in zip(bridged, recorded, strict=True):
+    filled = np.nan_to_num(signals.astype(np.float32))
+    for values, known in zip(filled, recorded, strict=True):
         if known.any() and not known.all():
             values[~known] = np.interp(np.flatnonzero(~known), np.flatnonzero(known), values[known])
-    return bridged
+    return filled
+
+
+def runs(mask: np.ndarray) -> np.ndarray:
+    """The start and stop of each run of True, in shape (runs, 2)."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)

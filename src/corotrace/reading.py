@@ -8,10 +8,14 @@ from pathlib import Path
 from corotrace import paper
 from corotrace.ecg import Ecg
 from corotrace.errors import InputError, UsageError
+from corotrace.formats.device_exports import read_scp
+from corotrace.formats.dicom import Wrapped, is_dicom, read_dicom
+from corotrace.formats.edf import read_edf
 from corotrace.formats.recording import RATE_RANGE_HZ, Recording, checked, mv_per_unit
-from corotrace.formats.signal_cells import WORKBOOK_SUFFIXES
-from corotrace.formats.signal_table import may_be_signal_table, read_signal_table
+from corotrace.formats.signal_file import WORKBOOK_SUFFIXES, may_be_signal_table
+from corotrace.formats.signal_table import read_signal_table
 from corotrace.formats.wfdb_record import read_wfdb, record_files
+from corotrace.formats.xml_exports import may_be_xml_export, read_xml
 from corotrace.paper.page import Page, PageOptions
 
 # An hour of twelve leads at 500 Hz is 150 MB as text, and far less in any other format.
@@ -80,8 +84,15 @@ def _table(path: Path, options: ReadOptions) -> list[Reading]:
     return _signal(read_signal_table(path, options.rate_hz, options.unit))
 
 
-def _wfdb(path: Path, _: ReadOptions) -> list[Reading]:
-    return _signal(read_wfdb(path))
+def _dicom(path: Path, options: ReadOptions) -> list[Reading]:
+    if isinstance(content := read_dicom(path), Wrapped):
+        return (_pdf if content.is_pdf else _picture)(content.content, options)
+    return _signal(content)
+
+
+def _export(reader: Callable[[Path], Recording]) -> Callable[[Path, ReadOptions], list[Reading]]:
+    """A reader of files that state their own rate and unit, and so take no options."""
+    return lambda path, _: _signal(reader(path))
 
 
 @dataclass(frozen=True)
@@ -98,7 +109,11 @@ _PICTURES = (".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".webp",
 FORMATS: dict[str, Format] = {
     **dict.fromkeys(_PICTURES, Format(_picture, is_page=True)),
     ".pdf": Format(_pdf, is_page=True),
-    ".hea": Format(_wfdb),
+    ".hea": Format(_export(read_wfdb)),
+    ".xml": Format(_export(read_xml), is_ecg=may_be_xml_export),
+    ".scp": Format(_export(read_scp)),
+    ".edf": Format(_export(read_edf)),
+    **dict.fromkeys((".dcm", ".dicom"), Format(_dicom)),
     **dict.fromkeys((".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES), Format(_table, is_ecg=may_be_signal_table)),
 }
 SUFFIXES = tuple(FORMATS)
@@ -185,6 +200,9 @@ def _head(path: Path) -> bytes:
 
 
 def _format(path: Path) -> Format | None:
+    # Archives name DICOM files IM0001, or by a UID that ends in a number.
+    if not path.suffix[1:] or path.suffix[1:].isdigit():
+        return FORMATS[".dcm"] if is_dicom(_head(path)) else None
     return FORMATS.get(path.suffix.lower())
 
 

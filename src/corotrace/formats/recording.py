@@ -24,6 +24,19 @@ _SPAN_WINDOW_S = 2.5
 # A lead whose electrode is off shows only the amplifier's noise.
 _FLAT_SPAN_MV = 0.03
 
+# What 16 bits hold in steps of 1 µV, in whole mV so that a header states it exactly.
+FULL_SCALE_UV = 32_000
+
+S_PER_UNIT = {
+    "s": 1.0,
+    "sec": 1.0,
+    "second": 1.0,
+    "ms": 1e-3,
+    "msec": 1e-3,
+    "millisecond": 1e-3,
+    "us": 1e-6,
+    "µs": 1e-6,
+}
 _MV_PER_UNIT = {"v": 1e3, "mv": 1.0, "uv": 1e-3, "nv": 1e-6}
 _UNIT_SPELLINGS = {"µ": "u", "μ": "u", "milli": "m", "micro": "u", "nano": "n", "volts": "v", "volt": "v"}
 
@@ -44,14 +57,27 @@ def mv_per_unit(unit: str) -> float | None:
     return _MV_PER_UNIT.get(symbol)
 
 
-def in_mv(values: np.ndarray, unit: str, lead: str) -> np.ndarray:
-    """One lead's values, converted from the unit that its file states."""
+def in_mv(values: np.ndarray, unit: str) -> np.ndarray:
+    """A lead's values, converted from the unit that its file states."""
     if (scale := mv_per_unit(unit)) is None:
-        raise InputError(f"lead {lead} is not in a unit of voltage (V, mV or µV), so its scale is unknown")
+        raise InputError("a lead is not in a unit of voltage (V, mV or µV), so its scale is unknown")
     return values * scale
 
 
-def check_extent(samples: int, rate_hz: float) -> None:
+def microvolts(signals: np.ndarray, blank: int) -> np.ndarray:
+    """Signals as the 16-bit whole µV that WFDB and EDF store."""
+    uv = np.rint(signals.astype(float) * 1000)
+    if (np.abs(uv) > FULL_SCALE_UV).any():
+        raise InputError(f"the signal exceeds the ±{FULL_SCALE_UV // 1000} mV that this format holds: write it as CSV")
+    return np.where(np.isnan(uv), blank, uv).astype("<i2")
+
+
+def whole_rate(rate_hz: float) -> float:
+    """A rate worked out from rounded times: 360 Hz for steps of 2.778 ms."""
+    return float(round(rate_hz) if abs(rate_hz - round(rate_hz)) < 2e-4 * rate_hz else rate_hz)
+
+
+def check_extent(samples: float, rate_hz: float) -> None:
     """Refuse a rate or a length that no resting ECG has. Readers that have a header call this before the samples."""
     if not RATE_RANGE_HZ[0] <= rate_hz <= RATE_RANGE_HZ[1]:
         raise InputError(f"a sampling rate of {rate_hz:.4g} Hz is outside {RATE_RANGE_HZ[0]} to {RATE_RANGE_HZ[1]} Hz")
@@ -107,14 +133,14 @@ def _limb_leads_disagree(ecg: Ecg) -> bool:
 
 
 @contextmanager
-def parsing(kind: str) -> Iterator[None]:
-    """Turn whatever a library raises on a damaged file into a plain reason.
+def parsing(kind: str) -> Iterator[list[warnings.WarningMessage]]:
+    """Turn whatever a library raises on a damaged file into a plain reason, and collect its warnings.
 
     The library's own words are left out: they quote the file, and so may quote the patient's name.
     """
     try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            yield caught
     except (CorotraceError, ImportError, PermissionError):
         raise
     except Exception as error:

@@ -7,27 +7,21 @@ import numpy as np
 
 from corotrace.ecg import Ecg
 from corotrace.errors import InputError
+from corotrace.formats.channels import Channel, assemble
 from corotrace.formats.recording import (
     POSSIBLE_SPAN_MV,
     RATE_RANGE_HZ,
+    S_PER_UNIT,
     USUAL_SPAN_MV,
     Recording,
     check_extent,
-    in_mv,
     lead_spans_mv,
     mv_per_unit,
     typical_span_mv,
+    whole_rate,
 )
-from corotrace.formats.signal_cells import (
-    TIME,
-    WORKBOOK_SUFFIXES,
-    Series,
-    decode,
-    find_separator,
-    names_leads,
-    read_table,
-    workbook_sheets,
-)
+from corotrace.formats.signal_file import read_table
+from corotrace.formats.signal_labels import TIME, Series
 
 _RATE_NOTE = re.compile(
     r"\b(?:sampl\w*[ _]?(?:rate|freq\w*)|fs|rate_hz|abtastrate)[\W_]*(?:hz\W*)?"
@@ -38,16 +32,6 @@ _RATE_NOTE = re.compile(
 # A unit alone, not the one in a paper gain of "10 mm/mV" or a resolution of "4.88 µV".
 _UNIT_NOTE = re.compile(r"\b(?:units?|einheit|in)[\W_]+([mnuµμ]?v|(?:milli|micro)?volts?)\b(?!\s*(?:/|per))", re.I)
 _STEP_NOTE = re.compile(r"(\d+(?:[.,]\d+)?)\s*([mnuµμ]v)\s*(?:/|per)\s*(?:lsb|bit|count|unit|digit)", re.I)
-_S_PER_UNIT = {
-    "s": 1.0,
-    "sec": 1.0,
-    "second": 1.0,
-    "ms": 1e-3,
-    "msec": 1e-3,
-    "millisecond": 1e-3,
-    "us": 1e-6,
-    "µs": 1e-6,
-}
 # Rates that differ by less than this are one rate, seen through rounded times.
 _RATE_TOLERANCE = 0.01
 
@@ -71,24 +55,10 @@ def read_signal_table(path: Path, rate_hz: float | None = None, unit: str | None
     step = _STEP_NOTE.search(table.notes)
     if step and not any(lead.unit for lead in leads) and np.array_equal(values, np.rint(values), equal_nan=True):
         values, common = values * float(step[1].replace(",", ".")), step[2]
-    named = [
-        (lead.name, in_mv(row, lead.unit or common or "mV", lead.name)) for lead, row in zip(leads, values, strict=True)
-    ]
-    ecg = Ecg.from_leads(named, rate_hz)
+    ecg = assemble(
+        Channel(lead.name, row, lead.unit or common or "mV", rate_hz) for lead, row in zip(leads, values, strict=True)
+    )
     return Recording(ecg) if common or stated else _in_likely_unit(ecg)
-
-
-def may_be_signal_table(path: Path, head: bytes) -> bool:
-    """Whether a table met in a folder is meant as an ECG, rather than being a sheet of labels or a note."""
-    if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        return any(map(names_leads, workbook_sheets(path)))
-    lines = decode(head).splitlines()
-    if find_separator(lines):
-        return True
-    # An empty or garbled CSV, or one of bare numbers, deserves a row that says why it was not read.
-    is_text = not any("\0" in line for line in lines)
-    has_words = any(re.search(r"[^\W\d_]{4}", line) for line in lines[1:] or lines)
-    return path.suffix.lower() != ".txt" and not (is_text and has_words)
 
 
 def _noted_rate(notes: str) -> float | None:
@@ -145,12 +115,11 @@ def _evenly_sampled(values: np.ndarray, time: Series | None, stated_hz: float | 
 
 def _rate(step: float, unit: str, stated_hz: float | None) -> float:
     """The rate that follows from the time column's step. Seconds and milliseconds give rates 1,000 times apart."""
-    seconds = _S_PER_UNIT.get(unit.lower()) or _S_PER_UNIT.get(unit.lower().removesuffix("s"))
+    seconds = S_PER_UNIT.get(unit.lower()) or S_PER_UNIT.get(unit.lower().removesuffix("s"))
     if seconds is None and abs(step - 1) < 1e-6:
         if stated_hz is None:
             raise InputError("the time column counts 0, 1, 2, which may be samples or ms: give the rate with --rate")
         return stated_hz
     if seconds is None:
         seconds = 1.0 if 1 / step >= RATE_RANGE_HZ[0] * (1 - _RATE_TOLERANCE) else 1e-3
-    rate_hz = 1 / (step * seconds)
-    return float(round(rate_hz)) if abs(rate_hz - round(rate_hz)) < 2e-4 * rate_hz else float(rate_hz)
+    return whole_rate(1 / (step * seconds))

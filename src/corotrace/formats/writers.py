@@ -5,14 +5,16 @@ from collections.abc import Callable
 import numpy as np
 
 from corotrace.ecg import LEADS, RATE_HZ, Ecg
+from corotrace.formats.edf import edf_files
+from corotrace.formats.wfdb_record import wfdb_files
 
 
 def signal_csv(ecg: Ecg) -> bytes:
     """`time_s` and the twelve leads at 500 Hz, in mV to three decimals, blank where nothing was recorded."""
     signals = ecg.resampled().signals
-    table = np.vstack([np.arange(signals.shape[1]) / RATE_HZ, signals]).T
+    table = np.vstack([np.arange(signals.shape[1]) / RATE_HZ, signals], dtype=float).T
     known = np.isfinite(table)
-    thousandths = np.rint(np.where(known, table, 0) * 1000).astype(np.int32)
+    thousandths = np.rint(np.where(known, table, 0) * 1000).astype(np.int64)
     size = np.abs(thousandths)
 
     # Every cell is laid out at one width as sign, digits, point, three decimals and comma. Zero bytes pad it.
@@ -34,5 +36,5 @@ def csv_files(ecg: Ecg, name: str) -> dict[str, bytes]:
     return {f"{name}.csv": signal_csv(ecg)}
 
 
-WRITERS: dict[str, Callable[[Ecg, str], dict[str, bytes]]] = {"csv": csv_files}
+WRITERS: dict[str, Callable[[Ecg, str], dict[str, bytes]]] = {"csv": csv_files, "wfdb": wfdb_files, "edf": edf_files}
 """Each takes an ECG and a bare name, and returns its files' contents by file name, with the main file last."""

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from corotrace.ecg import runs
 from corotrace.paper.tracing import Pulse
 from corotrace.paper.vector_drawing import Pen, Stroke
 
@@ -53,8 +54,8 @@ class Curve:
 
 def traced_length(strokes: Iterable[Stroke]) -> float:
     """The width of all that is drawn from left to right and looks like a trace. It is greatest when upright."""
-    runs = (run for stroke in strokes if len(stroke.points) >= _MIN_POINTS for run in _forward_runs(stroke.points))
-    return sum(width for run in runs if (width := run[-1, 0] - run[0, 0]) >= _MIN_TRACE_MM and _is_trace(run))
+    forward = (run for stroke in strokes if len(stroke.points) >= _MIN_POINTS for run in _forward_runs(stroke.points))
+    return sum(width for run in forward if (width := run[-1, 0] - run[0, 0]) >= _MIN_TRACE_MM and _is_trace(run))
 
 
 def find_curves(strokes: Iterable[Stroke]) -> tuple[list[Curve], list[Pulse]]:
@@ -79,8 +80,8 @@ def find_curves(strokes: Iterable[Stroke]) -> tuple[list[Curve], list[Pulse]]:
 
 def _forward_runs(points: np.ndarray) -> list[np.ndarray]:
     """A stroke, cut wherever it moves back to the left."""
-    runs = np.split(points, np.flatnonzero(np.diff(points[:, 0]) < -_ROUNDING_MM) + 1)
-    return [run for run in runs if len(run) > 1 and run[-1, 0] - run[0, 0] > 0.5]
+    parts = np.split(points, np.flatnonzero(np.diff(points[:, 0]) < -_ROUNDING_MM) + 1)
+    return [run for run in parts if len(run) > 1 and run[-1, 0] - run[0, 0] > 0.5]
 
 
 def _is_trace(points: np.ndarray) -> bool:
@@ -122,8 +123,7 @@ def _cut_out_pulses(points: np.ndarray) -> tuple[list[np.ndarray], list[Pulse]]:
 
 def _cut_at_separators(points: np.ndarray) -> Iterator[np.ndarray]:
     """A stroke, cut at each upright tick that it draws between two leads."""
-    upright = np.diff(points[:, 0]) < 1e-3
-    edges = np.flatnonzero(np.diff(upright, prepend=False, append=False)).reshape(-1, 2)
+    edges = runs(np.diff(points[:, 0]) < 1e-3)
     start = 0
     # A printer too coarse for its samples makes upright steps all along, and those are signal.
     if len(edges) <= 12:

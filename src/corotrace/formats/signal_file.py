@@ -1,0 +1,104 @@
+"""A text file or a workbook as the series of a signal table.
+
+Plain columns of numbers are parsed at once. Everything else goes cell by cell, which is the only path that needs pandas.
+"""
+
+import codecs
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from corotrace.formats.recording import parsing
+from corotrace.formats.signal_labels import Series, Table, is_header, names_leads, parse_label
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
+# A worksheet full to its last row, with twelve leads and a few more columns.
+_MAX_CELLS = 20_000_000
+_SEPARATORS = ",;\t| "
+
+
+def read_table(path: Path) -> Table:
+    """The leads and the time axis of a table."""
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        rows = _sheet_with_leads(path)
+    else:
+        lines = _decode(path.read_bytes()).splitlines()
+        with parsing("table"):
+            separator = _find_separator(lines) or ","
+            if table := _plain_columns(lines, separator):
+                return table
+            rows = list(_split(lines, separator))
+    from corotrace.formats.signal_cells import from_cells
+
+    return from_cells(rows)
+
+
+def may_be_signal_table(path: Path, head: bytes) -> bool:
+    """Whether a table met in a folder is meant as an ECG, rather than being a sheet of labels or a note."""
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        return bool(_sheet_with_leads(path))
+    lines = _decode(head).splitlines()
+    # A lead in a row is longer than the head, so only the first one's name is in sight.
+    if _find_separator(lines) or any(len(line) > 1000 and parse_label(re.split("[,;\t|]", line)[0]) for line in lines):
+        return True
+    # An empty or garbled CSV, or one of bare numbers, deserves a row that says why it was not read.
+    is_text = not any("\0" in line for line in lines)
+    has_words = any(re.search(r"[^\W\d_]{3}", line) for line in lines[1:] or lines)
+    return path.suffix.lower() != ".txt" and not (is_text and has_words)
+
+
+def _sheet_with_leads(path: Path) -> list[list[str]]:
+    from corotrace.formats.sheet_excel import read_tabs
+
+    with parsing("workbook"):
+        return next((cells.tolist() for _, cells in read_tabs(path, _MAX_CELLS) if names_leads(cells)), [])
+
+
+def _decode(raw: bytes) -> str:
+    """Text from UTF-8, or from the UTF-16 that Excel saves. The only other letter that matters here is µ."""
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return raw.decode("utf-16", errors="replace")
+    return raw.decode("utf-8-sig", errors="surrogateescape").replace("\udcb5", "µ")
+
+
+def _find_separator(lines: Sequence[str]) -> str | None:
+    """The separator under which the lines show lead names, if there is one."""
+    return next((separator for separator in _SEPARATORS if names_leads(_split(lines, separator))), None)
+
+
+def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    """One row for each line: a stray quote in a note must not swallow the lines below it."""
+    for line in lines:
+        if separator == " ":
+            # "Lead II" and "II (mV)" are one label each.
+            yield re.sub(r"(?i)(?<=lead) +| +(?=[(\[])", "", line.lstrip("#").replace('"', "")).split()
+        else:
+            yield (
+                next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+                if '"' in line
+                else line.split(separator)
+            )
+
+
+def _plain_columns(lines: list[str], separator: str) -> Table | None:
+    """The common table, at the speed of C: labels in the first line, and nothing below but numbers and blanks."""
+    header = next(_split(lines, separator), [])
+    if separator == " " or not is_header(header):
+        return None
+    body = "\n" + "\n".join(lines[1:]) + "\n"
+    for left, right in ((separator, separator), (separator, separator), (separator, "\n")):
+        body = body.replace(left + right, f"{left}nan{right}")
+    try:
+        numbers = np.loadtxt(body.splitlines(), delimiter=separator, comments=None, ndmin=2)
+    except ValueError:
+        return None
+    # A few fractions among whole numbers may be thousands written as 1.234.
+    fractions = (numbers[:, 1:] != np.rint(numbers[:, 1:])) & np.isfinite(numbers[:, 1:])
+    if numbers.shape[1] != len(header) or 0 < fractions.sum() < np.isfinite(numbers[:, 1:]).sum() / 2:
+        return None
+    labels = map(parse_label, header)
+    series = tuple(Series(*label, values) for label, values in zip(labels, numbers.T, strict=True) if label)
+    return Table(series, " ".join(header))
