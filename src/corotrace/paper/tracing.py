@@ -17,7 +17,7 @@ class Row:
     y_mm: np.ndarray
     """NaN in a gap."""
     confidence: np.ndarray
-    """0 to 1 for each sample."""
+    """For each sample, 1 / (1 + its expected error in mm)."""
     breaks_mm: tuple[float, ...] = ()
     """Where the pen is known to have been lifted between two leads."""
 
@@ -40,6 +40,8 @@ class Pulse:
     y_mm: float
     height_mm: float
     width_mm: float
+    stepped: bool = False
+    """It drops to half its height, which says that the chest leads are at half gain."""
 
 
 @dataclass(frozen=True, eq=False)

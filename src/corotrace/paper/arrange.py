@@ -1,0 +1,245 @@
+"""Decide which lead each stretch of trace is, from labels, lead changes and the signals themselves."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from corotrace.ecg import LEADS
+from corotrace.errors import InputError
+from corotrace.layouts import CHEST_LEADS, LAYOUTS, ORDERS, PART_LAYOUTS, Layout, split_sign
+from corotrace.paper.columns import Columns, Stretch, cut, find_columns, lead_changes
+from corotrace.paper.redundancy import beats_coincide, copy_misfit, limb_misfit, on_common_axis
+from corotrace.paper.tracing import Tracing, Word
+from corotrace.paper.vocabulary import LEAD_LABELS
+
+Place = tuple[int, int]
+
+SURE_WORD = 0.9
+# Rightly named limb leads stay under this, and a strip this close to a short lead is that lead.
+LIMBS_FIT = 0.3
+COPY_FITS = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """A stretch of trace and the label that belongs to it, such as "-aVR"."""
+
+    label: str
+    row: int
+    column: int
+    stretch: Stretch
+    rhythm: bool = False
+
+    @property
+    def lead(self) -> str:
+        return split_sign(self.label)[0]
+
+    @property
+    def sign(self) -> int:
+        return split_sign(self.label)[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Arrangement:
+    layout: Layout
+    cells: tuple[Cell, ...]
+    doubts: tuple[str, ...]
+    labels_read: int
+    """How many printed labels confirm it."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Guess:
+    layout: Layout
+    columns: Columns
+    names: dict[Place, str]
+    words: dict[Place, Word]
+    cells: list[Cell]
+
+    @property
+    def agreeing(self) -> list[Word]:
+        return [word for place, word in self.words.items() if word.text == self.names.get(place)]
+
+    @property
+    def conflicts(self) -> dict[Place, Word]:
+        """Labels that name another lead, or stand where a rhythm strip would run on."""
+        return {
+            place: word
+            for place, word in self.words.items()
+            if word.text != self.names.get(place) and (place[0] < self.layout.rows or place[1] > 0)
+        }
+
+
+def arrange(tracing: Tracing, stated_layout: str | None = None) -> Arrangement:
+    guesses = list(_guesses(tracing, stated_layout))
+    if stated_layout and not guesses:
+        raise InputError(
+            f"the page has {len(tracing.rows)} rows of trace, which does not fit the layout {stated_layout}"
+        )
+    best = max(guesses, key=lambda guess: _score(guess, tracing), default=None)
+    if not stated_layout and (best is None or _contradicted(best)):
+        best = _as_labelled(tracing)
+        doubts = ["the leads are not in a known arrangement, and are named by their labels alone"]
+    else:
+        assert best is not None
+        doubts = list(_naming_doubts(best, stated_layout is not None))
+    strips = [
+        (row, cut(tracing.rows[row], _ends(tracing, row, best))[0])
+        for row in range(best.layout.rows, len(tracing.rows))
+    ]
+    cells = _timed(best.cells, [stretch for _, stretch in strips if stretch])
+    for row, stretch in strips:
+        if stretch:
+            label, doubt = _strip_label(stretch, cells, best.words.get((row, 0)), row)
+            cells += [Cell(label, row, 0, stretch, rhythm=True)] if label else []
+            doubts += [doubt] if doubt else []
+    return Arrangement(
+        best.layout, tuple(cell for cell in cells if cell.lead in LEADS), tuple(doubts), len(best.agreeing)
+    )
+
+
+def limb_misfits(cells: list[Cell]) -> dict[tuple[str, ...], float]:
+    """For each column with three or more limb leads, how far they are from Einthoven's and Goldberger's sums."""
+    misfits = {}
+    for column in sorted({cell.column for cell in cells}):
+        limbs = [
+            c for c in cells if c.column == column and not c.rhythm and c.lead in LEADS and c.lead not in CHEST_LEADS
+        ]
+        if len(limbs) >= 3:
+            heights = on_common_axis(*(cell.stretch for cell in limbs)) * [[cell.sign] for cell in limbs]
+            leads = [cell.lead for cell in limbs]
+            misfits[tuple(leads)] = limb_misfit(leads, heights)
+    return misfits
+
+
+def _guesses(tracing: Tracing, stated_layout: str | None) -> Iterator[_Guess]:
+    layouts = [LAYOUTS[stated_layout]] if stated_layout else [*LAYOUTS.values(), *PART_LAYOUTS]
+    for layout in layouts:
+        if layout.rows + layout.strips == len(tracing.rows):
+            firsts = range(0, len(LEADS) - layout.cells + 1, layout.rows)
+            sequences = dict.fromkeys(
+                order[first : first + layout.cells] for order in ORDERS.values() for first in firsts
+            )
+            columns, stretches = _divided(tracing, layout)
+            for sequence, above in product(sequences, (True, False)):
+                names = {layout.place(index): label for index, label in enumerate(sequence)}
+                yield _Guess(layout, columns, names, _placed_words(tracing, columns, above), _cells(names, stretches))
+
+
+def _divided(tracing: Tracing, layout: Layout) -> tuple[Columns, list[list[Stretch | None]]]:
+    rows = tracing.rows[: layout.rows]
+    columns = find_columns(rows, layout.columns, [word.x_mm for word in tracing.words if word.text in LEAD_LABELS])
+    return columns, [cut(row, columns.edges_mm) for row in rows]
+
+
+def _cells(names: dict[Place, str], stretches: list[list[Stretch | None]]) -> list[Cell]:
+    return [
+        Cell(label, row, column, stretch)
+        for (row, column), label in names.items()
+        if (stretch := stretches[row][column])
+    ]
+
+
+def _ends(tracing: Tracing, row: int, guess: _Guess) -> tuple[float, float]:
+    """Where a strip may run: as far as the columns, or on its own from the same start."""
+    start, *_, end = guess.columns.edges_mm
+    drawn = tracing.rows[row].x_mm[np.isfinite(tracing.rows[row].y_mm)]
+    return start, float(drawn[-1]) if drawn[-1] > end + 15 else end
+
+
+def _placed_words(tracing: Tracing, columns: Columns, above: bool) -> dict[Place, Word]:
+    """The label of each cell, if labels stand above their leads, or if they stand below."""
+    levels = np.array([np.nanmedian(row.y_mm) for row in tracing.rows])
+    spacing = float(np.median(np.diff(levels))) if levels.size > 1 else 30.0
+    placed: dict[Place, Word] = {}
+    for word in sorted(tracing.words, key=lambda word: word.confidence):
+        distances = np.abs(levels + (-0.25 if above else 0.25) * spacing - word.y_mm)
+        if word.text in LEAD_LABELS and word.confidence > 0.5 and distances.min() < 0.5 * spacing + 1:
+            placed[int(distances.argmin()), columns.holding(word.x_mm)] = word
+    return placed
+
+
+def _score(guess: _Guess, tracing: Tracing) -> float:
+    """Evidence, in units of one label."""
+    labels = sum(word.confidence for word in guess.agreeing) - sum(word.confidence for word in guess.conflicts.values())
+    labels -= 0.5 * (
+        sum(word.text in LEAD_LABELS and word.confidence > 0.5 for word in tracing.words) - len(guess.words)
+    )
+    marked, expected = guess.columns.marked, guess.layout.rows * (guess.layout.columns - 1)
+    changes = (
+        0.5 * marked - 0.15 * (expected - marked) - 0.2 * (sum(len(lead_changes(row)) for row in tracing.rows) - marked)
+    )
+    misfits = limb_misfits(guess.cells)
+    identities = sum(
+        np.clip(1 - misfit / (1.3 * LIMBS_FIT), -1, 1) * 0.8 * len(leads) for leads, misfit in misfits.items()
+    )
+    usual = (guess.layout.cells == len(LEADS)) + 0.3 * ("-aVR" not in guess.names.values())
+    return float(labels + changes + identities + usual)
+
+
+def _contradicted(guess: _Guess) -> bool:
+    sure = [word for word in guess.conflicts.values() if word.confidence > SURE_WORD]
+    all_read = len({word.text for word in guess.words.values() if word.confidence > SURE_WORD}) >= guess.layout.cells
+    return len(sure) >= 2 and (all_read or 2 * len(sure) >= len(guess.agreeing))
+
+
+def _as_labelled(tracing: Tracing) -> _Guess:
+    """Name only what is clearly labelled, for a page that fits no layout in the table."""
+    guesses = []
+    for count, above in product((1, 2, 3, 4), (True, False)):
+        columns, stretches = _divided(tracing, Layout(len(tracing.rows), count))
+        words = _placed_words(tracing, columns, above)
+        rows = 1 + max((row for row, column in words if column or count == 1), default=-1)
+        sure = {place: word.text for place, word in words.items() if word.confidence > SURE_WORD and place[0] < rows}
+        repeats = Counter(sure.values())
+        names = {place: label for place, label in sure.items() if repeats[label] == 1}
+        guesses.append(
+            _Guess(Layout(rows, count, len(tracing.rows) - rows), columns, names, words, _cells(names, stretches))
+        )
+    best = max(guesses, key=lambda guess: _score(guess, tracing))
+    if not best.cells:
+        raise InputError(f"found {len(tracing.rows)} rows of trace, but no known layout and no lead labels")
+    return best
+
+
+def _naming_doubts(guess: _Guess, stated: bool) -> Iterator[str]:
+    for place, word in guess.conflicts.items():
+        if word.confidence > SURE_WORD and place in guess.names:
+            yield f"{guess.names[place]}: its label looks like {word.text}"
+    if len(guess.agreeing) < len(guess.names) / 3 and not stated:
+        yield f"the lead labels could not be read, so the usual order of {guess.layout.name} is assumed"
+
+
+def _timed(cells: list[Cell], strips: list[Stretch]) -> list[Cell]:
+    """Start every column at time zero if all show the same beats, and the strip does not run through them in turn."""
+    columns = [
+        [cell.stretch for cell in cells if cell.column == column] for column in sorted({c.column for c in cells})
+    ]
+    if len(columns) < 2 or not beats_coincide(columns):
+        return cells
+    if any(beats_coincide([columns[-1], [_from(strip, columns[-1][0].elapsed_mm)]]) for strip in strips):
+        return cells
+    return [replace(cell, stretch=replace(cell.stretch, elapsed_mm=0.0)) for cell in cells]
+
+
+def _from(strip: Stretch, elapsed_mm: float) -> Stretch:
+    later = slice(min(int(np.searchsorted(strip.x_mm, strip.x_mm[0] + elapsed_mm)), strip.x_mm.size - 1), None)
+    return Stretch(strip.x_mm[later], strip.y_mm[later], strip.error_mm[later], elapsed_mm)
+
+
+def _strip_label(strip: Stretch, cells: list[Cell], word: Word | None, row: int) -> tuple[str | None, str | None]:
+    """The lead of a rhythm strip, by the short lead that it repeats or else by its label; and any doubt."""
+    misfits = {cell.lead: copy_misfit(strip, cell.stretch, cell.sign) for cell in cells if not cell.rhythm}
+    closest = min(misfits, key=lambda lead: misfits[lead], default="")
+    labelled = word.text if word and word.confidence > 0.7 else None
+    if labelled and misfits.get(labelled, np.inf) < min(COPY_FITS, 1.5 * misfits.get(closest, 0) + 0.05):
+        return labelled, None
+    if misfits.get(closest, np.inf) < COPY_FITS:
+        clash = word and labelled and word.confidence > SURE_WORD and misfits[closest] > COPY_FITS / 2
+        return closest, f"{closest}: the rhythm strip repeats it, but is labelled {labelled}" if clash else None
+    if labelled:
+        return labelled, f"{labelled}: the rhythm strip differs from its short copy" if labelled in misfits else None
+    return None, f"the rhythm strip in row {row + 1} matches no lead, and is left out"

@@ -1,0 +1,82 @@
+"""Test a reading against the evidence that the page itself holds. Each doubt names its lead."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from corotrace.errors import InputError
+from corotrace.paper.arrange import LIMBS_FIT, Cell, limb_misfits
+from corotrace.paper.redundancy import beat_energy, on_common_axis
+
+# The row network's expected error, relative to the lead's own spread, above which a lead is in doubt.
+_UNSURE = 0.3
+# So that a nearly flat lead is not doubted for errors as thin as the pen.
+_LEAST_SPREAD_MM = 0.5
+_MOST_MISSING = 0.08
+_SHARED_INK_MM = 5
+_OUT_OF_STEP = 0.25
+
+
+def check_cells(cells: tuple[Cell, ...]) -> tuple[str, ...]:
+    """The doubts about a page. Raises InputError where so much is unsure that no numbers should be given."""
+    if all(np.nanstd(cell.stretch.y_mm) < 0.12 for cell in cells):
+        raise InputError("the traces are flat lines")
+    if np.median([unsureness(cell) for cell in cells]) > 2.5 * _UNSURE:
+        raise InputError("the traces are too unclear to follow")
+    findings = {
+        "the trace is hard to follow": [cell for cell in cells if unsureness(cell) > _UNSURE],
+        "part of the trace is missing": list(_cut_short(cells)),
+        "the traces run into each other": list(_sharing_ink(cells)),
+        "the beats do not line up with the other rows": list(_out_of_step(cells)),
+    }
+    doubts = [
+        f"{', '.join(dict.fromkeys(c.lead for c in found))}: {doubt}" for doubt, found in findings.items() if found
+    ]
+    misfits = limb_misfits(list(cells))
+    doubts += [
+        f"{', '.join(leads)}: these do not add up as limb leads must" for leads in misfits if misfits[leads] > LIMBS_FIT
+    ]
+    return tuple(doubts)
+
+
+def unsureness(cell: Cell) -> float:
+    drawn = np.isfinite(cell.stretch.y_mm)
+    error_mm = np.sqrt(np.mean(cell.stretch.error_mm[drawn] ** 2))
+    return float(error_mm / max(np.std(cell.stretch.y_mm[drawn]), _LEAST_SPREAD_MM))
+
+
+def _drawn_mm(cell: Cell) -> float:
+    return float(np.diff(cell.stretch.x_mm)[np.isfinite(cell.stretch.y_mm[1:])].sum())
+
+
+def _cut_short(cells: tuple[Cell, ...]) -> Iterator[Cell]:
+    for cell in cells:
+        usual_mm = np.median([np.ptp(other.stretch.x_mm) for other in cells if other.rhythm == cell.rhythm])
+        gaps = 1 - _drawn_mm(cell) / np.ptp(cell.stretch.x_mm)
+        if gaps > _MOST_MISSING / 3 or _drawn_mm(cell) < (1 - 2 * _MOST_MISSING) * usual_mm:
+            yield cell
+
+
+def _sharing_ink(cells: tuple[Cell, ...]) -> Iterator[Cell]:
+    """Where two rows were read along the same line, one of them has lost its own."""
+    for upper, lower in combinations(cells, 2):
+        if abs(upper.row - lower.row) == 1:
+            x_mm = upper.stretch.x_mm
+            apart_mm = np.abs(
+                upper.stretch.y_mm - np.interp(x_mm, lower.stretch.x_mm, lower.stretch.y_mm, np.nan, np.nan)
+            )
+            if np.diff(x_mm)[apart_mm[1:] < 0.2].sum() > _SHARED_INK_MM:
+                yield from (upper, lower)
+
+
+def _out_of_step(cells: tuple[Cell, ...]) -> Iterator[Cell]:
+    for column in {cell.column for cell in cells}:
+        group = [cell for cell in cells if cell.column == column and not cell.rhythm]
+        if len(group) >= 3:
+            heights = on_common_axis(*(cell.stretch for cell in group))
+            energies = beat_energy(heights)
+            likeness = energies @ energies.T - np.eye(len(group))
+            for cell, own, alike in zip(group, heights, likeness, strict=True):
+                if alike.max() < _OUT_OF_STEP and np.ptp(own) > 3:
+                    yield cell

@@ -1,0 +1,56 @@
+"""Open a picture file of any common kind as upright RGB."""
+
+import io
+import warnings
+from pathlib import Path
+
+import numpy as np
+from pi_heif import register_heif_opener
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from corotrace.errors import InputError
+
+# Above a 200 MP phone camera, and above A3 scanned at 600 dpi (70 MP).
+MAX_PIXELS = 210_000_000
+MIN_SIDE_PX = 120
+# More detail than this adds nothing, so larger pictures are shrunk by a whole factor, JPEGs while they are decoded.
+_USEFUL_SIDE_PX = 3000
+_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "HEIF", "GIF")
+
+register_heif_opener()
+Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or MAX_PIXELS, MAX_PIXELS)
+
+
+def open_picture(source: Path | bytes) -> np.ndarray:
+    """The picture, turned as its EXIF data say, with transparency on white."""
+    too_large = InputError(f"the picture has more than {MAX_PIXELS // 10**6} megapixels; save it smaller")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            stream = io.BytesIO(source) if isinstance(source, bytes) else source
+            with Image.open(stream, formats=_FORMATS) as image:
+                if image.width * image.height > MAX_PIXELS:
+                    raise too_large
+                if min(image.size) < MIN_SIDE_PX:
+                    raise InputError(f"the picture is too small to hold an ECG ({image.width} x {image.height} px)")
+                return _pixels(image)
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except UnidentifiedImageError:
+        raise InputError("the file is empty or is not a picture") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise InputError(f"the picture is damaged or cut short ({error})") from error
+
+
+def _pixels(image: Image.Image) -> np.ndarray:
+    if (factor := max(image.size) // _USEFUL_SIDE_PX) > 1:
+        image.draft("RGB", (image.width // factor, image.height // factor))
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode.startswith("I"):
+        image = image.point(lambda value: value / 257).convert("L")
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    if image.mode not in ("RGB", "L"):
+        image = image.convert("L" if image.mode == "1" else "RGB")
+    if (factor := max(image.size) // _USEFUL_SIDE_PX) > 1:
+        image = image.reduce(factor)
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))

@@ -1,0 +1,153 @@
+"""From a picture or a PDF to pages that have been read. Both routes share everything after the tracing."""
+
+from dataclasses import replace
+from itertools import accumulate
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from corotrace.ecg import LEADS
+from corotrace.errors import InputError
+from corotrace.layouts import INCOMPLETE, Layout
+from corotrace.paper.arrange import Arrangement, arrange
+from corotrace.paper.checks import check_cells
+from corotrace.paper.columns import Stretch
+from corotrace.paper.crop import moved, trace_area
+from corotrace.paper.page import Page, PageOptions, Trace
+from corotrace.paper.picture import open_picture
+from corotrace.paper.redundancy import beats_coincide
+from corotrace.paper.scan import trace_picture
+from corotrace.paper.settings import read_settings
+from corotrace.paper.tracing import Tracing
+
+# With this many labels in their places the scale is surely right, and no other is tried.
+_CONVINCING_LABELS = 4
+
+
+class NoTracesError(InputError):
+    """There is no ECG on the sheet at all, which in a PDF is just a cover page."""
+
+
+def read_picture(source: Path | bytes, options: PageOptions = PageOptions()) -> Page:
+    """Read the ECG on a photo, scan or screenshot."""
+    return _whole(_read_sheet(open_picture(source), options))
+
+
+def read_pdf(source: Path | bytes, options: PageOptions = PageOptions()) -> list[Page]:
+    """Read every ECG in a PDF. Consecutive sheets that hold different leads make one ECG."""
+    from corotrace.paper.pdf import pdf_sheets
+
+    groups: list[list[tuple[Page, Layout]]] = []
+    errors: dict[int, InputError] = {}
+    for number, sheet in enumerate(pdf_sheets(source), 1):
+        try:
+            part = _read_sheet(sheet, options)
+        except InputError as error:
+            errors[number] = error
+            continue
+        if groups and not _leads(part[0]) & set().union(*(_leads(page) for page, _ in groups[-1])):
+            groups[-1].append(part)
+        else:
+            groups.append([part])
+    unread = [
+        f"page {n} of the PDF was not read: {error}"
+        for n, error in errors.items()
+        if not isinstance(error, NoTracesError)
+    ]
+    if not groups:
+        raise InputError("; ".join(unread) or "no ECG traces were found in the PDF")
+    pages = [_whole(_joined(group)) for group in groups]
+    return [replace(page, doubts=(*page.doubts, *unread)) for page in pages]
+
+
+def _read_sheet(sheet: Tracing | np.ndarray, options: PageOptions) -> tuple[Page, Layout]:
+    """The first tracing that its labels bear out, or else the best."""
+    error: InputError = NoTracesError("no ECG traces were found on the page")
+    found: list[tuple[int, Page, Layout]] = []
+    for tracing in [sheet] if isinstance(sheet, Tracing) else trace_picture(sheet, options):
+        if not tracing.rows:
+            continue
+        try:
+            arrangement = arrange(tracing, options.layout)
+            if not arrangement.cells:
+                raise NoTracesError("none of the twelve standard leads is on the page")
+            page = _page(tracing, arrangement, options)
+        except InputError as cause:
+            error = cause if isinstance(error, NoTracesError) else error
+            continue
+        found.append((arrangement.labels_read - len(page.doubts) - 2 * len(found), page, arrangement.layout))
+        if arrangement.labels_read >= _CONVINCING_LABELS or len(page.doubts) <= 1:
+            break
+    if not found:
+        raise error
+    return max(found, key=lambda each: each[0])[1:]
+
+
+def _page(tracing: Tracing, arrangement: Arrangement, options: PageOptions) -> Page:
+    doubts = check_cells(arrangement.cells)
+    settings = read_settings(tracing, arrangement.cells, options)
+    traces = [
+        Trace(
+            cell.lead,
+            cell.stretch.x_mm,
+            cell.stretch.y_mm,
+            zero_mm=float(np.nanmedian(cell.stretch.y_mm)),
+            start_s=cell.stretch.elapsed_mm / settings.mm_per_s,
+            mm_per_mv=cell.sign * settings.gain(cell.lead),
+            rhythm=cell.rhythm,
+        )
+        for cell in arrangement.cells
+    ]
+    picture, placed = trace_area(tracing, traces)
+    doubts = (*tracing.doubts, *arrangement.doubts, *settings.doubts, *doubts)
+    return Page(
+        picture,
+        tracing.px_per_mm,
+        placed,
+        arrangement.layout.name,
+        settings.mm_per_s,
+        settings.mm_per_mv,
+        doubts,
+        tracing.quarter_turns,
+    )
+
+
+def _leads(page: Page) -> set[str]:
+    return {trace.lead for trace in page.traces if not trace.rhythm}
+
+
+def _whole(part: tuple[Page, Layout]) -> Page:
+    """The page, called incomplete if it lacks any standard lead."""
+    page = part[0]
+    missing = [lead for lead in LEADS if all(trace.lead != lead for trace in page.traces)]
+    if not missing:
+        return page
+    return replace(page, layout=INCOMPLETE, doubts=(f"{', '.join(missing)}: not on the page", *page.doubts))
+
+
+def _joined(parts: list[tuple[Page, Layout]]) -> tuple[Page, Layout]:
+    """The sheets of one ECG, one below the other. Each follows the last in time unless they show the same beats."""
+    pages = [page for page, _ in parts]
+    first = pages[0]
+    if len(pages) == 1:
+        return parts[0]
+    openings = [[Stretch(t.x_mm, t.y_mm, t.y_mm * 0, 0) for t in page.traces if t.start_s < 0.1] for page in pages]
+    together = all(openings) and beats_coincide(openings)
+    starts_s = accumulate((0 if together else page.to_ecg().duration_s for page in pages), initial=0.0)
+    tops_mm = accumulate((page.picture.shape[0] / page.px_per_mm for page in pages), initial=0.0)
+    traces = [
+        replace(moved(trace, 0, top_mm), start_s=trace.start_s + start_s)
+        for page, start_s, top_mm in zip(pages, starts_s, tops_mm, strict=False)
+        for trace in page.traces
+    ]
+    pictures = [cv2.resize(p.picture, None, fx=(zoom := first.px_per_mm / p.px_per_mm), fy=zoom) for p in pages]
+    width = max(picture.shape[1] for picture in pictures)
+    stacked = np.vstack([np.pad(p, ((0, 0), (0, width - p.shape[1]), (0, 0)), constant_values=255) for p in pictures])
+    doubts = [doubt for page in pages for doubt in page.doubts]
+    if any(page.mm_per_s != first.mm_per_s for page in pages):
+        raise InputError("the pages of one ECG seem to have different speeds; state the speed")
+    layout = Layout(sum(layout.rows for _, layout in parts), parts[0][1].columns)
+    return replace(
+        first, picture=stacked, traces=tuple(traces), layout=layout.name, doubts=tuple(dict.fromkeys(doubts))
+    ), layout

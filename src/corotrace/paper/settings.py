@@ -1,0 +1,107 @@
+"""Paper speed and gain, from the printed text and the calibration pulses."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from corotrace.layouts import CHEST_LEADS, GAINS_MM_PER_MV
+from corotrace.paper.arrange import Cell
+from corotrace.paper.page import PageOptions
+from corotrace.paper.tracing import Pulse, Tracing
+
+_USUAL_SPEED, _USUAL_GAIN = 25.0, 10.0
+_LEGIBLE = 0.75
+# Pulses last 100 or 200 ms, so only at 50 mm/s is one wider than this.
+_WIDE_PULSE_MM = 7.6
+_PULSE_TOLERANCE = 0.2
+
+
+@dataclass(frozen=True)
+class Settings:
+    mm_per_s: float
+    mm_per_mv: float
+    chest_mm_per_mv: float
+    doubts: tuple[str, ...]
+
+    def gain(self, lead: str) -> float:
+        return self.chest_mm_per_mv if lead in CHEST_LEADS else self.mm_per_mv
+
+
+def read_settings(tracing: Tracing, cells: tuple[Cell, ...], options: PageOptions) -> Settings:
+    pulses = [pulse for pulse in tracing.pulses if _beside_trace(pulse, cells)]
+    speed, speed_doubt = _speed(_printed(tracing, "mm/s"), pulses)
+    (limb, chest), gain_doubt = _gains(_printed(tracing, "mm/mV"), pulses, cells)
+    if options.mm_per_s:
+        speed, speed_doubt = options.mm_per_s, None
+    if options.mm_per_mv:
+        limb, chest, gain_doubt = options.mm_per_mv, options.mm_per_mv * chest / limb, None
+    return Settings(speed, limb, chest, tuple(doubt for doubt in (speed_doubt, gain_doubt) if doubt))
+
+
+def _printed(tracing: Tracing, unit: str) -> list[float]:
+    """The different numbers printed with a unit, from left to right."""
+    words = sorted(
+        (w for w in tracing.words if w.text.endswith(unit) and w.confidence > _LEGIBLE), key=lambda w: w.x_mm
+    )
+    numbers = dict.fromkeys(float(number) for word in words for number in word.text.removesuffix(unit).split("/"))
+    return [number for number in numbers if number > 0]
+
+
+def _beside_trace(pulse: Pulse, cells: tuple[Cell, ...]) -> bool:
+    """Pulses stand before or after a lead. One within a lead is a square-shaped complex."""
+    return not any(
+        cell.stretch.x_mm[0] + 5 < pulse.x_mm < cell.stretch.x_mm[-1] - 5
+        and abs(np.nanmedian(cell.stretch.y_mm) - pulse.y_mm) < 6
+        for cell in cells
+    )
+
+
+def _speed(printed: list[float], pulses: list[Pulse]) -> tuple[float, str | None]:
+    wide = bool(pulses) and np.median([pulse.width_mm for pulse in pulses]) > _WIDE_PULSE_MM
+    if len(printed) > 1:
+        return printed[0], f"more than one speed is printed; {printed[0]:g} mm/s is used"
+    if printed:
+        return printed[0], None
+    if pulses:
+        return 50.0 if wide else _USUAL_SPEED, None
+    return _USUAL_SPEED, f"no speed is printed; {_USUAL_SPEED:g} mm/s is assumed"
+
+
+def _gains(
+    printed: list[float], pulses: list[Pulse], cells: tuple[Cell, ...]
+) -> tuple[tuple[float, float], str | None]:
+    """The gains of the limb leads and of the chest leads."""
+    by_text = (printed[0], printed[-1]) if printed else None
+    if not pulses:
+        if by_text:
+            return by_text, None
+        return (
+            _USUAL_GAIN,
+            _USUAL_GAIN,
+        ), f"no gain is printed and there is no calibration pulse; {_USUAL_GAIN:g} mm/mV is assumed"
+
+    before_chest = [pulse for pulse in pulses if _lead_after(pulse, cells) in CHEST_LEADS]
+    others = [pulse for pulse in pulses if pulse not in before_chest] or pulses
+    heights = [float(np.median([pulse.height_mm for pulse in group or others])) for group in (others, before_chest)]
+    known = {*GAINS_MM_PER_MV, *printed}
+    limb, chest = (min(known, key=lambda gain: abs(np.log(gain / height))) for height in heights)
+    if abs(np.log(limb / heights[0])) > _PULSE_TOLERANCE:
+        gains = by_text or (limb, chest)
+        return (
+            gains,
+            f"the calibration pulse is {heights[0]:.1f} mm tall, which fits no gain; {gains[0]:g} mm/mV is used",
+        )
+    if np.mean([pulse.stepped for pulse in pulses]) >= 0.5:
+        chest = limb / 2
+    if by_text is None or (by_text[0] == by_text[1] == limb):
+        return (limb, chest), None
+    if limb in by_text:
+        return by_text, None
+    return (limb, chest), f"the calibration pulse says {limb:g} mm/mV and is used, but the text says {by_text[0]:g}"
+
+
+def _lead_after(pulse: Pulse, cells: tuple[Cell, ...]) -> str | None:
+    for cell in cells:
+        if 0 < cell.stretch.x_mm[0] - pulse.x_mm < 16 and abs(np.nanmedian(cell.stretch.y_mm) - pulse.y_mm) < 5:
+            return cell.lead
+    return None
