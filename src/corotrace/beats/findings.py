@@ -54,7 +54,7 @@ def findings(measurements: Mapping[str, float]) -> tuple[str, ...]:
     for name, lowest, highest, below, above in RANGES:
         value = measurements[name]
         if value < lowest or value > highest:
-            said.append((below if value < lowest else above).format(value))
+            said.append((below if value < lowest else above).format(value).replace("-", "−"))
     if np.isnan(measurements["pr_ms"]):
         said.append("No P wave found")
     return tuple(said)

@@ -17,6 +17,8 @@ P_SPEED_SHARE, T_SPEED_SHARE = 0.2, 0.3
 QRS_ONSET_LEAD, QRS_OFFSET_LAG, T_OFFSET_LAG = 4, 1, 6
 # Fibrillation waves cancel in a median of many beats but not of three, so an irregular rhythm needs a clearer P.
 SMALLEST_P_MV, SMALLEST_IRREGULAR_P_MV = 0.018, 0.045
+# There, too, a wave further from the QRS than this is the T wave of a beat that came just before.
+LONGEST_IRREGULAR_PR_S = 0.22
 IRREGULAR = 0.1
 """The RR variation that sinus rhythm seldom reaches, and atrial fibrillation seldom misses."""
 
@@ -50,7 +52,11 @@ def delineate(median: np.ndarray, rr_s: float, rr_variation: float = 0.0) -> Wav
     onset, offset = _qrs_bounds(mv)
     smooth = _moving_mean(mv, 11)
     t_peak, t_offset = _t_wave(smooth, onset, offset, rr_s)
-    p_onset = _p_onset(smooth, onset, rr_s, SMALLEST_P_MV if rr_variation < IRREGULAR else SMALLEST_IRREGULAR_P_MV)
+    irregular = rr_variation > IRREGULAR
+    t_before = t_offset - round((rr_s * (1 - rr_variation) - 0.03) * RATE_HZ)
+    p_onset = _p_onset(smooth, onset, t_before, SMALLEST_IRREGULAR_P_MV if irregular else SMALLEST_P_MV)
+    if irregular and onset - p_onset > LONGEST_IRREGULAR_PR_S * RATE_HZ:
+        p_onset = np.nan
     return Waves(*((sample - QRS_SAMPLE) / RATE_HZ for sample in (p_onset, onset, offset, t_peak, t_offset)))
 
 
@@ -90,9 +96,9 @@ def _t_wave(mv: np.ndarray, qrs_onset: int, qrs_offset: int, rr_s: float) -> tup
     return peak, min(peak + steepest + _slowed(speed[steepest:], T_SPEED_SHARE) + T_OFFSET_LAG, last + 4)
 
 
-def _p_onset(mv: np.ndarray, qrs_onset: int, rr_s: float, smallest_mv: float) -> float:
-    # The search starts where the T wave before has ended.
-    first = max(qrs_onset - round(np.clip(rr_s - 0.42 * np.sqrt(rr_s), 0.15, 0.34) * RATE_HZ), 0)
+def _p_onset(mv: np.ndarray, qrs_onset: int, t_before: int, smallest_mv: float) -> float:
+    # The search starts after the T wave before, and between 160 and 340 ms before the QRS.
+    first = max(min(t_before, qrs_onset - round(0.16 * RATE_HZ)), qrs_onset - round(0.34 * RATE_HZ), 0)
     last = qrs_onset - 8
     chord = mv[:, first, None] + (mv[:, last, None] - mv[:, first, None]) * np.linspace(0, 1, last - first)
     height = _size(mv[:, first:last] - chord)[:-12]
