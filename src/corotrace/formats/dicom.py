@@ -38,7 +38,8 @@ def read_dicom(path: Path) -> Recording | Wrapped:
     import pydicom
 
     with parsing("DICOM file"):
-        dataset = pydicom.dcmread(path, force=True)
+        # From memory, so that a damaged length field cannot ask for more than the file holds.
+        dataset = pydicom.dcmread(io.BytesIO(path.read_bytes()), force=True)
         if dataset.get("WaveformSequence"):
             if not (channels := list(_rhythm_channels(dataset))):
                 raise InputError("the file holds only median beats, not the recording")

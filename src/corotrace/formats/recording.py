@@ -1,5 +1,6 @@
 """What every signal reader returns, and the checks that every recording must pass."""
 
+import errno
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,7 +36,7 @@ S_PER_UNIT = {
     "msec": 1e-3,
     "millisecond": 1e-3,
     "us": 1e-6,
-    "µs": 1e-6,
+    "μs": 1e-6,
 }
 _MV_PER_UNIT = {"v": 1e3, "mv": 1.0, "uv": 1e-3, "nv": 1e-6}
 _UNIT_SPELLINGS = {"µ": "u", "μ": "u", "milli": "m", "micro": "u", "nano": "n", "volts": "v", "volt": "v"}
@@ -69,7 +70,7 @@ def microvolts(signals: np.ndarray, blank: int) -> np.ndarray:
     uv = np.rint(signals.astype(float) * 1000)
     if (np.abs(uv) > FULL_SCALE_UV).any():
         raise InputError(f"the signal exceeds the ±{FULL_SCALE_UV // 1000} mV that this format holds: write it as CSV")
-    return np.where(np.isnan(uv), blank, uv).astype("<i2")
+    return np.where(np.isnan(uv), blank, uv).astype("<i2", order="C")
 
 
 def whole_rate(rate_hz: float) -> float:
@@ -141,7 +142,9 @@ def parsing(kind: str) -> Iterator[list[warnings.WarningMessage]]:
     try:
         with warnings.catch_warnings(record=True, action="always") as caught:
             yield caught
-    except (CorotraceError, ImportError, PermissionError):
+    except (CorotraceError, ImportError):
         raise
     except Exception as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise  # The disk is at fault, not the content.
         raise InputError(f"not a readable {kind}: it is damaged or cut short") from error

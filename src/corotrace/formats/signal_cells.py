@@ -24,10 +24,10 @@ _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)")
 
 def from_cells(rows: list[list[str]]) -> Table:
     """The series in rows of text."""
-    if (top := _header_row(rows[:MAX_NOTE_LINES])) is not None:
-        return _from_columns(rows, top, "line")
     if (left := label_column(rows[:MAX_NOTE_LINES])) is None:
-        raise InputError("no lead names found: name the columns (or rows) I, II, III, aVR, aVL, aVF, V1 to V6")
+        if (top := _header_row(rows[:MAX_NOTE_LINES])) is None:
+            raise InputError("no lead names found: name the columns (or rows) I, II, III, aVR, aVL, aVF, V1 to V6")
+        return _from_columns(rows, top, "line")
     named = [row for row in rows if len(row) > left + 1 and parse_label(row[left]) and _is_numbers(row[left + 1 :])]
     if len({len(row) for row in named[:-1]}) == 1 and len(named[-1]) < len(named[0]) and all(named[0][-2:]):
         raise InputError("the last lead stops early: the file is cut short")
@@ -48,7 +48,9 @@ def _from_columns(rows: list[list[str]], top: int, place: str) -> Table:
     body: list[tuple[int, list[str]]] = []
     for number, row in filled:
         cells = [row[column].strip() if column < len(row) else "" for column in labels]
-        if row[0].startswith("#") or _is_note(cells, labels.values()):
+        if re.match(r"#(?![A-Z/0]+[!?]?$)", row[0]) or _is_note(
+            cells, labels.values(), is_last=number >= filled[-5:][0][0]
+        ):
             notes.append(row)
             if not body:
                 labels = _with_units(labels, cells)
@@ -69,14 +71,14 @@ def _from_columns(rows: list[list[str]], top: int, place: str) -> Table:
     return Table(tuple(series), "\n".join(" ".join(row) for row in notes))
 
 
-def _is_note(cells: list[str], labels: Iterable[tuple[str, str]]) -> bool:
-    """Whether a row is units, a repeated header, a footer or a total: words where the time or all the numbers go."""
+def _is_note(cells: list[str], labels: Iterable[tuple[str, str]], is_last: bool) -> bool:
+    """Whether a row is units, a repeated header or a footer, with words alone, or a total among the last rows."""
     if cells[0][-1:].isdigit() and cells[0][0] in "-0123456789":
         return False
     words = [not is_missing(cell) and bool(re.match(r"[\W_]*([^\W\d]|$)", cell)) for cell in cells]
-    if any(word for word, (name, _) in zip(words, labels, strict=True) if name == TIME):
+    if is_last and any(word for word, (name, _) in zip(words, labels, strict=True) if name == TIME):
         return True
-    return any(words) and all(word or not cell for word, cell in zip(words, cells, strict=True))
+    return any(words) and all(word or is_missing(cell) for word, cell in zip(words, cells, strict=True))
 
 
 def _with_units(labels: dict[int, tuple[str, str]], cells: list[str]) -> dict[int, tuple[str, str]]:

@@ -1,6 +1,6 @@
 """A text file or a workbook as the series of a signal table.
 
-Plain columns of numbers are parsed at once. Everything else goes cell by cell, which is the only path that needs pandas.
+Plain columns of numbers are parsed at once. Everything else goes cell by cell, which alone needs pandas.
 """
 
 import codecs
@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from corotrace.formats.recording import parsing
-from corotrace.formats.signal_labels import Series, Table, is_header, names_leads, parse_label
+from corotrace.formats.signal_labels import MAX_NOTE_LINES, Series, Table, is_header, names_leads, parse_label
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
 # A worksheet full to its last row, with twelve leads and a few more columns.
@@ -65,8 +65,15 @@ def _decode(raw: bytes) -> str:
 
 
 def _find_separator(lines: Sequence[str]) -> str | None:
-    """The separator under which the lines show lead names, if there is one."""
-    return next((separator for separator in _SEPARATORS if names_leads(_split(lines, separator))), None)
+    """The separator that shows the lowest line of labels, and the most: a note above may list leads with another."""
+    worded = [line for line in lines[:MAX_NOTE_LINES] if re.search("(?i)[icdv]", line)]
+
+    def labels_shown(separator: str) -> tuple[int, int]:
+        counts = (sum(map(bool, map(parse_label, row[:100]))) for row in _split(worded, separator))
+        return max(((number, count) for number, count in enumerate(counts) if count), default=(0, 0))
+
+    candidates = [separator for separator in _SEPARATORS if names_leads(_split(worded, separator))]
+    return max(candidates, key=labels_shown, default=None)
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -88,11 +95,16 @@ def _plain_columns(lines: list[str], separator: str) -> Table | None:
     header = next(_split(lines, separator), [])
     if separator == " " or not is_header(header):
         return None
-    body = "\n" + "\n".join(lines[1:]) + "\n"
-    for left, right in ((separator, separator), (separator, separator), (separator, "\n")):
-        body = body.replace(left + right, f"{left}nan{right}")
+    pair = separator * 2
+    # Blanks become "nan". Neighbouring ones overlap, so they take two passes.
+    filled = (
+        (line + separator).replace(pair, f"{separator}nan{separator}").replace(pair, f"{separator}nan{separator}")[:-1]
+        if pair in line or line.endswith(separator)
+        else line
+        for line in lines[1:]
+    )
     try:
-        numbers = np.loadtxt(body.splitlines(), delimiter=separator, comments=None, ndmin=2)
+        numbers = np.loadtxt(filled, delimiter=separator, comments=None, ndmin=2)
     except ValueError:
         return None
     # A few fractions among whole numbers may be thousands written as 1.234.

@@ -1,6 +1,7 @@
 """The labels of a signal table: which cells name a lead or the time axis, and in what unit."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -40,7 +41,9 @@ class Table:
 @lru_cache(maxsize=1024)
 def parse_label(cell: str) -> tuple[str, str] | None:
     """("II", "uV") for "Lead II [uV]" and (TIME, "ms") for "time_ms". None for a label that is neither."""
-    if len(cell) > 60 or not (match := _LABEL.fullmatch(cell.strip("#'\" \t\xa0\ufeff\u200b"))):
+    if len(cell) > 60 or not (
+        match := _LABEL.fullmatch(unicodedata.normalize("NFKC", cell).strip("#'\" \t\ufeff\u200b"))
+    ):
         return None
     name, unit = match[1], match[2] or match[3] or ""
     if _TIME_LABEL.fullmatch(name) or (not name and "s" in unit.lower() and "v" not in unit.lower()):

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from corotrace.ecg import runs
+from corotrace.errors import InputError
 from corotrace.paper.tracing import Pulse
 from corotrace.paper.vector_drawing import Pen, Stroke
 
@@ -21,6 +22,8 @@ _MIN_POINTS, _MIN_POINTS_PER_MM, _MIN_HEIGHTS = 20, 0.4, 5
 _MIN_TRACE_MM = 15.0
 # 1 mV at 2.5 to 20 mm/mV, for 40 ms at 25 mm/s to 200 ms at 50 mm/s; an edge takes a sample or two.
 _PULSE_HEIGHT_MM, _PULSE_WIDTH_MM, _PULSE_EDGE_MM, _PULSE_FOOT_MM = (2.0, 25.0), (0.8, 13.0), 0.6, 5.0
+# Twelve leads with a dropout every second, and a panel of median beats, are under 200.
+_MAX_CURVES = 1000
 _FLAT, _UP, _DOWN, _SLOPE = range(4)
 
 
@@ -74,7 +77,10 @@ def find_curves(strokes: Iterable[Stroke]) -> tuple[list[Curve], list[Pulse]]:
                 elif part[-1, 0] - part[0, 0] >= _MIN_TRACE_MM and np.ptp(part[:, 1]) < 0.5:
                     flat.append(Curve(_rising(part[:, 0]), part[:, 1], stroke.pen))
     pens = {curve.pen for curve in curves if curve.width >= _MIN_TRACE_MM}
-    curves = _without_repeats([curve for curve in curves if curve.pen in pens])
+    curves, flat = ([curve for curve in group if curve.pen in pens] for group in (curves, flat))
+    if len(curves) + len(flat) > _MAX_CURVES:
+        raise InputError(f"a page of the PDF draws more than the limit of {_MAX_CURVES} separate curves")
+    curves = _without_repeats(curves)
     return curves + [line for line in flat if _is_flat_lead(line, curves)], list(pulses.values())
 
 
@@ -150,7 +156,12 @@ def _rising(x_mm: np.ndarray) -> np.ndarray:
 
 def _without_repeats(curves: list[Curve]) -> list[Curve]:
     """One of each curve that is drawn twice, in bold or over a halo."""
-    return list({(round(c.left), round(c.right), round(c.baseline, 1), len(c.x_mm)): c for c in curves}.values())
+    kept: list[Curve] = []
+    for curve in curves:
+        twins = (other for other in kept if other.is_in_column_with(curve) and abs(other.baseline - curve.baseline) < 1)
+        if not any(np.abs(np.interp(curve.x_mm, twin.x_mm, twin.y_mm) - curve.y_mm).mean() < 0.3 for twin in twins):
+            kept.append(curve)
+    return kept
 
 
 def _is_flat_lead(line: Curve, curves: list[Curve]) -> bool:

@@ -4,6 +4,7 @@ Lengths are in points from the top left of the page, with y downwards. A transfo
 rows (x, y, 1), as in the PDF specification, and a box is [[left, top], [right, bottom]].
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from ctypes import addressof, c_float, c_int, c_uint
 from dataclasses import dataclass, field
@@ -20,11 +21,16 @@ MAX_POINTS = 2_000_000
 _MAX_LETTERS = 100_000
 # Points this close are one point: files round their coordinates to 0.01 pt at worst.
 _SAME_POINT_PT = 0.02
+# No page is larger than 14,400 pt. A stroke that goes this far is damaged.
+_FAR_PT = 100_000
 _T = np.linspace(0, 1, 7)[1:, None]
 _BEZIER_WEIGHTS = np.hstack([(1 - _T) ** 3, 3 * _T * (1 - _T) ** 2, 3 * _T**2 * (1 - _T), _T**3])
 
 Pen = tuple[int, int, int, float]
 """Red, green, blue and width."""
+Piece = tuple[list[complex], Pen]
+Window = tuple[float, ...]
+"""Left, top, right and bottom of what clipping leaves visible."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +91,7 @@ def turning(size: np.ndarray, quarter_turns: int) -> np.ndarray:
 def read_drawing(page: PdfPage) -> Drawing:
     """Everything that a page draws, through any depth of forms."""
     drawing = Drawing(np.array(page.get_size()))
-    pieces: list[tuple[list[complex], Pen]] = []
+    pieces: list[Piece] = []
     sheet = (0.0, 0.0, *page.get_size())
     objects = (pdfium.FPDFPage_GetObject(page.raw, n) for n in range(pdfium.FPDFPage_CountObjects(page.raw)))
     for item, kind, outer, window in _leaves(objects, _to_screen(page), sheet):
@@ -100,7 +106,7 @@ def read_drawing(page: PdfPage) -> Drawing:
             drawing.texts[addressof(item.contents)] = item
         elif kind == pdfium.FPDF_PAGEOBJ_IMAGE:
             drawing.images.append(_image(item, _matrix(item) @ outer))
-    drawing.strokes = _chained(pieces)
+    drawing.strokes = _strokes(pieces)
     return drawing
 
 
@@ -135,10 +141,6 @@ def _matrix(item: Any) -> np.ndarray:
     m = pdfium.FS_MATRIX()
     pdfium.FPDFPageObj_GetMatrix(item, m)
     return np.array([[m.a, m.b, 0], [m.c, m.d, 0], [m.e, m.f, 1]])
-
-
-Window = tuple[float, ...]
-"""Left, top, right and bottom of what clipping leaves visible."""
 
 
 def _leaves(objects: Iterator[Any], outer: np.ndarray, window: Window) -> Iterator[tuple[Any, int, np.ndarray, Window]]:
@@ -225,34 +227,47 @@ def _within(line: list[complex], window: Window) -> list[list[complex]]:
     return [line[first : last + 1]] if last else []
 
 
-def _chained(pieces: list[tuple[list[complex], Pen]]) -> list[Stroke]:
-    """Join pieces that continue one another, whether or not others were drawn in between."""
-    chains: list[tuple[list[complex], Pen]] = []
-    open_ends: dict[tuple[Pen, int, int], list[complex]] = {}
-
-    def key(pen: Pen, point: complex) -> tuple[Pen, int, int]:
-        return pen, round(point.real / _SAME_POINT_PT), round(point.imag / _SAME_POINT_PT)
-
-    latest: list[complex] = []
-    latest_pen = None
+def _in_sequence(pieces: list[Piece]) -> list[Piece]:
+    """Join each piece to the one drawn just before it, where they touch."""
+    joined: list[Piece] = []
     for line, pen in pieces:
-        if pen == latest_pen and len(line) == 2 and abs(line[1] - latest[-1]) < _SAME_POINT_PT:
-            line.reverse()
-        if pen == latest_pen and abs(line[0] - latest[-1]) < _SAME_POINT_PT:
-            open_ends.pop(key(pen, latest[-1]), None)
-            latest.extend(line[1:])
-        elif earlier := open_ends.pop(key(pen, line[0]), None):
-            latest = earlier
-            latest.extend(line[1:])
-        else:
-            chains.append((latest := line, pen))
-        open_ends[key(pen, latest[-1])], latest_pen = latest, pen
+        if joined and pen == joined[-1][1]:
+            before = joined[-1][0]
+            if len(line) == 2 and abs(line[1] - before[-1]) < _SAME_POINT_PT:
+                line.reverse()
+            if abs(line[0] - before[-1]) < _SAME_POINT_PT:
+                before.extend(line[1:])
+                continue
+        joined.append((line, pen))
+    return joined
+
+
+def _end_to_end(pieces: list[Piece]) -> list[Piece]:
+    """Join pieces that continue one another, in whatever order they were drawn."""
+
+    def place(point: complex, pen: Pen) -> tuple[int, int, Pen]:
+        return round(point.real / _SAME_POINT_PT), round(point.imag / _SAME_POINT_PT), pen
+
+    ends = {place(line[-1], pen) for line, pen in pieces}
+    heads, sequels = [], defaultdict(list)
+    for line, pen in reversed(pieces):
+        start = place(line[0], pen)
+        (sequels[start] if start in ends else heads).append((line, pen))
+    for line, pen in heads:
+        while following := sequels.get(place(line[-1], pen)):
+            line.extend(following.pop()[0][1:])
+    return heads[::-1] + [piece for left_over in sequels.values() for piece in left_over]
+
+
+def _strokes(pieces: list[Piece]) -> list[Stroke]:
+    chains = _end_to_end(_in_sequence(pieces))
     # A lone straight line is a rule or a grid line, unless a pen that draws curves drew it: then it may be a flat lead.
     pens_that_bend = {pen for line, pen in chains if len(line) > 10}
     kept = [
         (line, pen) for line, pen in chains if len(line) > 2 or (pen in pens_that_bend and abs(line[1] - line[0]) > 50)
     ]
-    return [Stroke(np.array(line).view(float).reshape(-1, 2), pen) for line, pen in kept]
+    strokes = (Stroke(np.array(line).view(float).reshape(-1, 2), pen) for line, pen in kept)
+    return [stroke for stroke in strokes if (np.abs(stroke.points) < _FAR_PT).all()]
 
 
 def _image(item: Any, transform: np.ndarray) -> Image:
