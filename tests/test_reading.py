@@ -91,6 +91,7 @@ def test_mutated_files_give_a_reading_or_a_reason(tmp_path):
         ("1.2.840.17", b"\0" * 128 + b"DICM", "ecg"),
         ("other.xml", b"<!-- <a> --><ECG/>", "ecg"),
         ("labels.csv", b"file,label\na.png,LAD\n", "skipped"),
+        ("waves.csv", b"record,lead,wave,onset\n1,II,QRS,20\n1,II,T,120\n", "skipped"),
         ("notes.txt", b"1 2 3", "skipped"),
         ("index.xml", b"<?xml version='1.0'?><catalog/>", "skipped"),
         ("LICENSE", b"MIT", "skipped"),

@@ -3,6 +3,7 @@ import io
 import edfio
 import numpy as np
 import pytest
+import wfdb
 from PIL import Image
 
 from benchmarks import sample_exports as made
@@ -91,6 +92,28 @@ def test_a_wfdb_header_is_checked_before_its_signals_are_read(tmp_path, old, new
     files = made.wfdb_mat(ECG)
     with pytest.raises(InputError, match=cause):
         read(save(files | {"mat.hea": files["mat.hea"].replace(old, new)}, tmp_path))
+
+
+@pytest.mark.parametrize("storage", ["16", "516", "212", "32"])
+def test_wfdb_records_agree_with_the_library(tmp_path, storage):
+    values = np.column_stack([ECG[lead] for lead in made.STORED_LEADS]) * 1000
+    values[100:200, 3] = np.nan
+    names, units = made.STORED_LEADS, ["uV"] * 8
+    wfdb.write_signals(
+        tmp_path / "a", values, fs=500, kind="physical", formats=storage, channel_names=names, units=units
+    )
+    expected = wfdb.read_record(tmp_path / "a", layout="uniform").signals.values.T / 1000
+    ecg = read(tmp_path / "a.hea")[0].ecg
+    assert np.allclose([ecg[lead] for lead in names], expected, atol=1e-6, equal_nan=True)
+
+
+def test_a_wfdb_record_may_have_capital_suffixes_and_a_loose_header(tmp_path):
+    files = made.wfdb_mat(ECG)
+    header = (
+        files["mat.hea"].replace(b"mat 12 500 5000", b"mat.mat 12 500 5000 05-Feb-2020 11:39:16").replace(b"mV", b"mv")
+    )
+    path = save({"mat.MAT": files["mat.mat"], "mat.HEA": b"\xef\xbb\xbf" + header.replace(b"\n", b"\r\n")}, tmp_path)
+    assert np.abs(read(path)[0].ecg.signals - ECG.signals).max() < 0.003
 
 
 def test_a_pdf_in_dicom_is_unwrapped(tmp_path):

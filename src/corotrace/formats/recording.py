@@ -16,8 +16,8 @@ MIN_DURATION_S = 1.0
 # Below 50 Hz a QRS complex is a handful of samples. No electrocardiograph samples above 32 kHz.
 RATE_RANGE_HZ = (50, 32_000)
 
-# The span of the median lead is 0.47 to 4.1 mV in a quarter of PTB-XL (4,901 records). The usual range is just
-# tenfold wide, so that no ECG stays inside it after a tenfold error in gain.
+# The span of the median lead lies in the usual range in 99.9% of PTB-XL. That range is just tenfold wide, so that no
+# ECG stays inside it after a tenfold error in gain.
 USUAL_SPAN_MV = (0.42, 4.2)
 POSSIBLE_SPAN_MV = (0.2, 8.0)
 # Long enough to hold a beat, and short enough to leave out most baseline wander.

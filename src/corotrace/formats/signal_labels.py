@@ -62,7 +62,9 @@ def names_leads(rows: Iterable[Sequence[str]]) -> bool:
 
 
 def is_header(row: Sequence[str]) -> bool:
-    return len({label[0] for cell in row[:100] if (label := parse_label(cell))}) >= 2
+    """Whether a row is labels. In a list of annotations, "II" and "T" stand among numbers and are not."""
+    names = {label[0] for cell in row[:100] if (label := parse_label(cell))}
+    return len(names) > 2 or (len(names) == 2 and not any(cell.strip().isdigit() for cell in row[:100]))
 
 
 def label_column(rows: Sequence[Sequence[str]]) -> int | None:

@@ -2,11 +2,12 @@
 
 import re
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from corotrace.ecg import LEADS, RATE_HZ, Ecg
+from corotrace.ecg import LEADS, RATE_HZ, Ecg, lead_name
 from corotrace.errors import InputError
 from corotrace.formats.channels import Channel, assemble
 from corotrace.formats.recording import Recording, check_extent, microvolts, parsing
@@ -14,15 +15,35 @@ from corotrace.formats.recording import Recording, check_extent, microvolts, par
 # A header of twelve signals is under 1 kB; comments and long lists of segments stay far below this.
 _MAX_HEADER_BYTES = 1_000_000
 _INVALID_SAMPLE = -32768
+# File, format, gain, resolution, zero, first value, checksum, block size and name, with one sample a frame and no skew.
+_PLAIN_SIGNAL = re.compile(
+    r"\S+ (?P<format>16|516)(?:x1)?(?:\+(?P<offset>\d+))? "
+    r"(?P<gain>[-+\d.eE]+)(?:\((?P<baseline>-?\d+)\))?(?:/(?P<unit>\S+))? \d+ (?P<zero>-?\d+) \S+ \S+ \d+ (?P<name>.+)"
+)
 
 
 def record_files(header: Path) -> list[Path]:
     """The files that a header names: its signal files, or its segments' headers and their signal files."""
-    names, segmented = _named(header)
-    if not segmented:
-        return [header.parent / name for name in names]
-    segments = [header.parent / f"{name}.hea" for name in names]
-    return segments + [header.parent / name for segment in segments if segment.is_file() for name in _named(segment)[0]]
+    return _files(header, _lines(header))
+
+
+def read_wfdb(header: Path) -> Recording:
+    """A record in any storage format of the wfdb library, which include FLAC and `.mat`."""
+    with parsing("WFDB record"):
+        lines = _lines(header)
+        files = _files(header, lines)
+        for file in files:
+            if file.parent != header.parent:
+                raise InputError("the header names a signal file outside its own folder")
+            if not file.is_file():
+                raise InputError(f'its signal file "{file.name}" is missing from the folder')
+        # The rate and the length are optional. Where stated, a Holter recording is refused before it is loaded.
+        if len(lines[0]) > 3 and (count := int(lines[0][3])):
+            check_extent(count, rate_hz := float(lines[0][2].partition("/")[0]))
+            signals = [match for words in lines[1:] if (match := _PLAIN_SIGNAL.fullmatch(" ".join(words)))]
+            if len(files) == 1 and len(signals) == len(lines) - 1 == int(lines[0][1]):
+                return Recording(assemble(_plain_channels(files[0], signals, count, rate_hz)))
+        return Recording(assemble(_any_channels(header)))
 
 
 def _lines(header: Path) -> list[list[str]]:
@@ -32,33 +53,49 @@ def _lines(header: Path) -> list[list[str]]:
     return [words for words in lines if words and not words[0].startswith("#")]
 
 
-def _named(header: Path) -> tuple[list[str], bool]:
-    """The first word of each line below the record line, and whether those are segments."""
-    first_words = [words[0] for words in _lines(header)]
-    # "~" stands for a gap, or for a signal that is stored nowhere.
-    names = list(dict.fromkeys(word for word in first_words[1:] if word != "~"))
-    return names, bool(first_words) and "/" in first_words[0]
+def _files(header: Path, lines: list[list[str]]) -> list[Path]:
+    if not lines or "/" not in lines[0][0]:
+        return _named(header, lines)
+    segments = _named(header, lines, ".hea")
+    return segments + [file for segment in segments if segment.is_file() for file in _named(header, _lines(segment))]
 
 
-def read_wfdb(header: Path) -> Recording:
-    """A record in any storage format of the wfdb library, which include FLAC and `.mat`."""
+def _named(header: Path, lines: list[list[str]], suffix: str = "") -> list[Path]:
+    """The files that begin the lines below the record line. "~" stands for a gap, or a signal stored nowhere."""
+    files = [header.parent / (name + suffix) for name in dict.fromkeys(words[0] for words in lines[1:]) if name != "~"]
+    # Copying from an old disk may have put the suffix in capitals.
+    return [
+        upper if not file.exists() and file.name and (upper := file.with_suffix(file.suffix.upper())).exists() else file
+        for file in files
+    ]
+
+
+def _plain_channels(file: Path, signals: list[re.Match[str]], count: int, rate_hz: float) -> Iterator[Channel]:
+    """One file of 16-bit samples, raw or FLAC, as nearly all 12-lead collections have.
+
+    The library takes a quarter of a second to import, and rejects the headers of some of those collections.
+    """
+    [(storage, offset)] = {(signal["format"], int(signal["offset"] or 0)) for signal in signals}
+    if storage == "16":
+        samples = np.frombuffer(file.read_bytes(), "<i2", count * len(signals), offset).reshape(count, -1)
+    else:
+        import soundfile
+
+        samples, _ = soundfile.read(file, count, offset, dtype="int16", always_2d=True)
+    stored = np.where(samples == _INVALID_SAMPLE, np.nan, samples).T.reshape(len(signals), count)
+    for signal, values in zip(signals, stored, strict=True):
+        if not (gain := float(signal["gain"])) and lead_name(signal["name"]):
+            raise InputError("the header marks its leads as uncalibrated, with a gain of 0, so their scale is unknown")
+        physical = (values - int(signal["baseline"] or signal["zero"])) / (gain or 1)
+        yield Channel(signal["name"], physical, signal["unit"] or "mV", rate_hz)
+
+
+def _any_channels(header: Path) -> Iterator[Channel]:
     import wfdb
 
-    header = header.absolute()
-    with parsing("WFDB record"):
-        for file in record_files(header):
-            if file.parent != header.parent:
-                raise InputError("the header names a signal file outside its own folder")
-            if not file.is_file():
-                raise InputError(f'its signal file "{file.name}" is missing from the folder')
-        # The rate and length are optional. Where stated, a Holter recording is refused before it is loaded.
-        if len(words := _lines(header)[0]) > 3 and int(words[3]):
-            check_extent(int(words[3]), float(words[2].partition("/")[0]))
-        record = wfdb.read_record(header, layout="uniform", resolution=32)
-    stored = zip(record.metadata.signals, record.signals.values.T, strict=True)
-    return Recording(
-        assemble(Channel(s.name or "", values, s.units or "mV", record.metadata.fs) for s, values in stored)
-    )
+    record = wfdb.read_record(header.absolute(), layout="uniform", resolution=32)
+    for signal, values in zip(record.metadata.signals, record.signals.values.T, strict=True):
+        yield Channel(signal.name or "", values, signal.units or "mV", record.metadata.fs)
 
 
 def wfdb_files(ecg: Ecg, name: str) -> dict[str, bytes]:

@@ -14,6 +14,7 @@ _READERS: dict[bytes, Callable[[Path], Recording]] = {
     b"restingecgdata": read_sierra,
     b"AnnotatedECG": read_aecg,
 }
+_ENTITY = (b"<!ENTITY", "<!ENTITY".encode("utf-16-le")[:-1])
 _COMMENT = re.compile(rb"<!--.*?(?:-->|\Z)", re.S)
 _ELEMENT = re.compile(rb"<(?:[\w.-]+:)?([A-Za-z_][\w.-]*)")
 
@@ -21,9 +22,9 @@ _ELEMENT = re.compile(rb"<(?:[\w.-]+:)?([A-Za-z_][\w.-]*)")
 def read_xml(path: Path) -> Recording:
     """A GE MUSE, Philips Sierra or HL7 aECG file. Their parsers refuse entities too; this only names the cause."""
     content = path.read_bytes()
-    if b"<!ENTITY" in content.replace(b"\0", b""):
+    if any(spelling in content for spelling in _ENTITY):
         raise InputError("the XML declares entities, which no ECG export does and which are never resolved")
-    if (reader := _READERS.get(_root(content[:1_000_000]))) is None:
+    if (reader := _READERS.get(_root(content[:65_536]))) is None:
         raise InputError("not one of the XML exports that are read: GE MUSE, Philips Sierra, HL7 aECG")
     return reader(path)
 
