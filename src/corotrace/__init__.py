@@ -16,19 +16,33 @@ _HOMES = {
     "Ecg": "ecg",
     "InputError": "errors",
     "OutputError": "errors",
-    "Runner": "batch",
+    "PageOptions": "paper.page",
+    "ReadOptions": "reading",
+    "Reading": "reading",
     "UsageError": "errors",
+    "clean": "workflows.clean",
+    "demo": "workflows.demo",
+    "digitize": "workflows.digitize",
+    "predict": "workflows.predict",
+    "read": "reading",
 }
 __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
-    from corotrace.batch import Runner as Runner
     from corotrace.ecg import Ecg as Ecg
     from corotrace.errors import Cancelled as Cancelled
     from corotrace.errors import CorotraceError as CorotraceError
     from corotrace.errors import InputError as InputError
     from corotrace.errors import OutputError as OutputError
     from corotrace.errors import UsageError as UsageError
+    from corotrace.paper.page import PageOptions as PageOptions
+    from corotrace.reading import Reading as Reading
+    from corotrace.reading import ReadOptions as ReadOptions
+    from corotrace.reading import read as read
+    from corotrace.workflows.clean import clean as clean
+    from corotrace.workflows.demo import demo as demo
+    from corotrace.workflows.digitize import digitize as digitize
+    from corotrace.workflows.predict import predict as predict
 
 
 def __getattr__(name: str) -> Any:

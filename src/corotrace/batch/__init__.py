@@ -2,7 +2,7 @@
 
 from corotrace.batch.inputs import InputFile, Inputs, find_inputs, output_stems
 from corotrace.batch.output import OutputFolder
-from corotrace.batch.runner import Outcome, Runner, run_batch, thread_count
+from corotrace.batch.runner import Outcome, Runner, recall, run_batch, thread_count
 from corotrace.batch.store import Store, file_digest, fingerprint, write_atomically
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "find_inputs",
     "fingerprint",
     "output_stems",
+    "recall",
     "run_batch",
     "thread_count",
     "write_atomically",

@@ -70,6 +70,10 @@ class OutputFolder:
             return None
         return next((entry for entry in alike if entry.digest == digest), None)
 
+    def entries(self) -> list[Written]:
+        """The latest entry for each name that corotrace has written here, whether or not the file still stands."""
+        return [entries[-1] for entries in self._ledger.values()]
+
     def holds(self, name: str, source: str) -> bool:
         """Whether this file is there, untouched, and was made from `source`."""
         entry = self.record(name)
@@ -116,9 +120,9 @@ class OutputFolder:
         """Delete what this command wrote below `subfolder` earlier, except for the names in `keep`."""
         wanted = {name.casefold() for name in keep}
         below = f"{subfolder.casefold()}/" if subfolder else ""
-        for folded, entries in self._ledger.items():
-            if folded.startswith(below) and folded not in wanted:
-                self.discard(entries[-1].name)
+        for entry in self.entries():
+            if entry.name.casefold().startswith(below) and entry.name.casefold() not in wanted:
+                self.discard(entry.name)
 
     def discard(self, name: str) -> None:
         """Delete this file if this command wrote it and it is untouched."""

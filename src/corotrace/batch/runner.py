@@ -69,7 +69,7 @@ def thread_count() -> int:
 
 
 def run_batch(
-    work: Callable[[T], R],
+    work: Callable[[T], Any],
     items: Sequence[T],
     runner: Runner = Runner(),
     *,
@@ -77,21 +77,28 @@ def run_batch(
     timeout_s: float | None = TIMEOUT_S,
     store: Store | None = None,
     key: Callable[[T], str] | None = None,
+    deliver: Callable[[T, str, Any], R] | None = None,
+    intact: Callable[[bytes], bool] = lambda _: True,
 ) -> Iterator[Outcome[T, R]]:
     """Yield the outcome of `work` on each item, as each is ready.
 
     An `InputError`, a bug, a crash or a hang fails its own item only. Any other `CorotraceError` ends the batch.
     With a `store` and a `key`, `work` returns bytes, and an item whose key is in the store is not done again.
+
+    Work that makes files hands them back, so that only this process needs the output folder. `deliver` gets the item,
+    its key and that value, and returns a receipt to store in its place; `intact` says whether a receipt still holds.
     """
     progress = runner.progress or (lambda *_: None)
     progress(label, 0, len(items))
-    tasks: Iterator[Outcome[T, R]] = (_recall(index, item, store, key) for index, item in enumerate(items))
+    tasks: Iterator[Outcome[T, R]] = (_recall(index, item, store, key, intact) for index, item in enumerate(items))
     if len(items) == 1 and not runner.scheduler:
         replies = _here(work, tasks, runner)
     else:
         replies = _in_workers(work, tasks, runner, timeout_s)
     with closing(replies):
         for done, (task, reply) in enumerate(replies, start=1):
+            if deliver and reply and reply.value is not None:
+                reply = replace(reply, value=deliver(task.item, task.key or "", reply.value))
             outcome = task if reply is None else _remember(task, reply, store)
             progress(label, done, len(items))
             yield outcome
@@ -105,7 +112,9 @@ def recall(store: Store, key: str) -> tuple[Any, str | None] | None:
     return (stored[1:], None) if stored[:1] == _VALUE else (None, stored[1:].decode())
 
 
-def _recall(index: int, item: T, store: Store | None, key: Callable[[T], str] | None) -> Outcome[T, Any]:
+def _recall(
+    index: int, item: T, store: Store | None, key: Callable[[T], str] | None, intact: Callable[[bytes], bool]
+) -> Outcome[T, Any]:
     if store is None or key is None:
         return Outcome(index, item)
     try:
@@ -113,7 +122,9 @@ def _recall(index: int, item: T, store: Store | None, key: Callable[[T], str] | 
     except OSError:  # The work will meet the same unreadable file, and explain it.
         return Outcome(index, item)
     stored = recall(store, name)
-    return Outcome(index, item, *stored, name, resumed=True) if stored else Outcome(index, item, key=name)
+    if stored and (stored[0] is None or intact(stored[0])):
+        return Outcome(index, item, *stored, name, resumed=True)
+    return Outcome(index, item, key=name)
 
 
 def _remember(task: Outcome[T, Any], reply: Reply, store: Store | None) -> Outcome[T, Any]:

@@ -1,6 +1,7 @@
 """The command line: parse, call a workflow, print."""
 
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 from typing import Annotated, NoReturn
@@ -11,7 +12,12 @@ from corotrace import __version__
 from corotrace.errors import Cancelled, CorotraceError
 
 # Each is a module here with one function of the same name.
-COMMANDS: tuple[str, ...] = ()
+COMMANDS = (
+    "demo",
+    "predict",
+    "digitize",
+    "clean",
+)
 
 
 def _show_version(asked: bool) -> None:
@@ -47,6 +53,9 @@ def build_app() -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command, and exit with 0 if every input gave a result, 1 if only some did, and 2 if none could."""
+    # A console's code page may lack a character of a file's name, which is no reason to stop.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app()(arguments, prog_name="corotrace")
     except Cancelled as error:

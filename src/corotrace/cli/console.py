@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
 
@@ -11,7 +11,9 @@ from corotrace.errors import Cancelled
 
 if TYPE_CHECKING:
     from corotrace.batch import Runner
+    from corotrace.workflows.common import Results
 
+NAMED_ROWS = 10
 # A shorter stage is over before anyone looks at the log.
 LOGGED_FROM = 100
 
@@ -56,3 +58,31 @@ def _progress_bar() -> Iterator[Callable[[str, int, int], None]]:
             bar.update(task, description=label, completed=done, total=total)
 
         yield show
+
+
+def finish(results: "Results[Any]", table: str, where: str) -> NoReturn:
+    """Name what failed or needs a look, count the rest, and leave with the exit status that follows."""
+    from corotrace.workflows.common import CORRECTED, SKIPPED
+
+    for status, colour in (("check", "yellow"), ("failed", "red")):
+        rows = [row for row in results.rows if row.status == status]
+        for row in rows[:NAMED_ROWS]:
+            typer.echo(f"{typer.style(status, fg=colour)}: {_printable(f'{row.file}: {row.reason}')}", err=True)
+        if len(rows) > NAMED_ROWS:
+            typer.echo(f"{status}: {len(rows) - NAMED_ROWS:,} more, in {results.folder / table}", err=True)
+    counts = ", ".join(f"{results.count(status):,} {status}" for status in ("ok", "check", "failed"))
+    corrected = sum(CORRECTED in row.reason for row in results.rows)
+    sentences = [
+        f"{len(results.rows):,} {'result' if len(results.rows) == 1 else 'results'}: {counts}.",
+        f"{corrected:,} with a saved correction." if corrected else "",
+        f"{results.resumed:,} kept from the last run." if results.resumed else "",
+        f"{len(results.skipped):,} skipped, listed in {results.folder / SKIPPED}." if results.skipped else "",
+    ]
+    typer.echo(" ".join(filter(None, sentences)))
+    typer.echo(where)
+    raise typer.Exit(results.exit_status)
+
+
+def _printable(text: str) -> str:
+    """A file's name may hold characters that a terminal would obey."""
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -1,0 +1,137 @@
+"""`corotrace predict`: from ECGs to probabilities, measurements and a report."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+from corotrace.batch import Inputs, OutputFolder, Runner, fingerprint
+from corotrace.beats import MEASUREMENT_NAMES
+from corotrace.formats.sheet_writer import csv_text
+from corotrace.reading import ReadOptions
+from corotrace.report.predict import REPORT, VIEWS_FOLDER, ModelFacts, report_files, shipped_model_facts
+from corotrace.workflows import common
+from corotrace.workflows.cases import Case, CaseFiles
+from corotrace.workflows.common import BatchOptions, Paths, Results
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PREDICTIONS = "predictions.csv"
+MEASUREMENTS = "measurements.csv"
+_NEWLINE = csv.excel.lineterminator
+
+
+@dataclass(frozen=True, repr=False)
+class Predictions(Results[Case]):
+    """What `predict` found. Both tables have one row for each ECG, and no numbers for one that failed."""
+
+    classes: tuple[str, ...]
+
+    @property
+    def report(self) -> Path:
+        return self.folder / REPORT
+
+    @cached_property
+    def predictions(self) -> "pd.DataFrame":
+        """`predictions.csv`: `file`, `status`, `reason`, `predicted`, and `p_CLASS` for each class."""
+        import pandas as pd
+
+        columns, rows = _prediction_table(self.rows, self.classes)
+        return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns[4:], float))
+
+    @cached_property
+    def measurements(self) -> "pd.DataFrame":
+        """`measurements.csv`: `file`, the rate, intervals and axes, and each lead's amplitudes."""
+        import pandas as pd
+
+        text = io.StringIO(b"".join(_measurement_table(self.rows)).decode())
+        frame = pd.read_csv(text, usecols=MEASUREMENT_NAMES, dtype=float)
+        return pd.concat([self.predictions["file"], frame], axis="columns")
+
+
+def predict(
+    inputs: Paths, output: str | Path, *, model: str | Path | None = None, **options: Unpack[BatchOptions]
+) -> Predictions:
+    """Classify and measure each ECG in `inputs`, and write `predictions.csv`, `measurements.csv` and `report.html`.
+
+    `inputs` is a file, a folder, or several. `model` is a study's `model` folder, in place of the shipped model;
+    `inputs` may then be a sheet of cases, and must be if the model uses clinical columns. An input that cannot be read
+    gets a `failed` row and raises nothing.
+    """
+    read_options, runner = common.settings(options)
+    out = OutputFolder(output, "predict")
+    if model is None:
+        facts, found = shipped_model_facts(), _claim(out, common.gather(inputs, out))
+        files = CaseFiles(found.files, read_options, runner, out.store("predict"), None)
+        cases = [case for group in files.cases for case in group]
+    else:
+        facts, found, files, cases = _with_saved_model(common.as_paths(inputs), out, model, read_options, runner)
+
+    _write(out, cases, files, facts, found.skipped)
+    out.store("predict").prune(files.keys)
+    return Predictions(out.path, cases, found.skipped, files.resumed, facts.classes)
+
+
+def _claim(out: OutputFolder, found: Inputs) -> Inputs:
+    out.claim(PREDICTIONS, MEASUREMENTS, REPORT)
+    return found
+
+
+def _with_saved_model(
+    paths: list[Path], out: OutputFolder, folder: str | Path, options: ReadOptions, runner: Runner
+) -> tuple[ModelFacts, Inputs, CaseFiles, list[Case]]:
+    from corotrace.models.saved import load_model
+    from corotrace.workflows import apply_model
+
+    model = load_model(folder)
+    out.protect(paths)
+    sheet = apply_model.sheet_of(paths, model)
+    found = _claim(out, Inputs(apply_model.files_of(sheet), []) if sheet else common.gather(paths, out))
+    out.protect(file.location for file in found.files)
+    files = CaseFiles(found.files, options, runner, out.store("predict"), model.representation)
+    if sheet:
+        cases = apply_model.cases_of(sheet, found.files, files.cases)
+    else:
+        cases = [case for group in files.cases for case in group]
+    cases = apply_model.apply(model, cases, files.vector, sheet.clinical if sheet else None, runner)
+    return ModelFacts(model.classes, description=model.description), found, files, cases
+
+
+def _write(
+    out: OutputFolder, cases: Sequence[Case], files: CaseFiles, facts: ModelFacts, skipped: Sequence[tuple[str, str]]
+) -> None:
+    """Write the tables and the report, unless they are there and were made from these very results."""
+    source = fingerprint(facts, skipped)
+    for case in cases:
+        said = (case.file, case.reason, case.predicted, case.probabilities, case.place and files.keys[case.place[0]])
+        source = fingerprint(source + repr(said))
+    views = [entry.name for entry in out.entries() if entry.source == source]
+    common.list_skipped(out, skipped)
+    if all(out.holds(name, source) for name in (PREDICTIONS, MEASUREMENTS, REPORT, *views)):
+        return
+    out.write(PREDICTIONS, csv_text(*_prediction_table(cases, facts.classes)), source)
+    out.write(MEASUREMENTS, _measurement_table(cases), source)
+    written = []
+    for name, content in report_files(cases, files.view, facts, skipped):
+        out.write(name, content, source)
+        written.append(name)
+    out.prune(VIEWS_FOLDER, keep=written)
+
+
+def _prediction_table(cases: Sequence[Case], classes: Sequence[str]) -> tuple[list[str], Iterator[tuple[object, ...]]]:
+    blank = [None] * len(classes)
+    return (
+        ["file", "status", "reason", "predicted", *(f"p_{name}" for name in classes)],
+        ((case.file, case.status, case.reason, case.predicted, *(case.probabilities or blank)) for case in cases),
+    )
+
+
+def _measurement_table(cases: Sequence[Case]) -> Iterator[bytes]:
+    yield csv_text(["file", *MEASUREMENT_NAMES], []).encode()
+    blank = "," * (len(MEASUREMENT_NAMES) - 1)
+    for case in cases:
+        yield f"{csv_text([case.file], []).removesuffix(_NEWLINE)},{case.measurements or blank}{_NEWLINE}".encode()
