@@ -5,8 +5,8 @@ import sys
 import numpy as np
 import pytest
 
-from benchmarks import fuzz
-from benchmarks.sample_exports import EXPORTS, PATIENT, known_ecg, save
+from benchmarks import fuzz, sample_pdfs
+from benchmarks.sample_exports import EXPORTS, PATIENT, dicom_file, known_ecg, save
 from corotrace import reading
 from corotrace.ecg import LEADS, Ecg
 from corotrace.errors import InputError, UsageError
@@ -73,6 +73,18 @@ def test_a_dead_lead_and_swapped_limb_names_are_doubts(tmp_path):
     [result] = read(save(EXPORTS["csv"](Ecg(signals)), tmp_path))
     assert "missing or flat: V2" in result.reason
     assert "II = I + III" in result.reason
+
+
+@pytest.mark.parametrize("suffix", [".pdf", ".dcm"])
+def test_each_ecg_of_a_muse_pdf_is_read_also_inside_dicom(tmp_path, suffix):
+    ecgs = [ECG, Ecg(ECG.signals * 0.7)]
+    content = sample_pdfs.pdf([sample_pdfs.muse_page(ecg) for ecg in ecgs])
+    results = read(
+        save({f"a{suffix}": content if suffix == ".pdf" else dicom_file(EncapsulatedDocument=content)}, tmp_path)
+    )
+    for result, ecg in zip(results, ecgs, strict=True):
+        assert (result.status, result.page.layout) == ("ok", "3x4+1")
+        assert np.nanstd(result.ecg.signals[:, :4900] - ecg.signals[:, :4900], axis=1).max() < 0.002
 
 
 def test_mutated_files_give_a_reading_or_a_reason(tmp_path):

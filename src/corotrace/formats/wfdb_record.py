@@ -15,6 +15,8 @@ from corotrace.formats.recording import Recording, check_extent, microvolts, par
 # A header of twelve signals is under 1 kB; comments and long lists of segments stay far below this.
 _MAX_HEADER_BYTES = 1_000_000
 _INVALID_SAMPLE = -32768
+# The library takes seconds to reject such a number.
+_ENDLESS_NUMBER = re.compile(r"\d{41}")
 # File, format, gain, resolution, zero, first value, checksum, block size and name, with one sample a frame and no skew.
 _PLAIN_SIGNAL = re.compile(
     r"\S+ (?P<format>16|516)(?:x1)?(?:\+(?P<offset>\d+))? "
@@ -31,6 +33,8 @@ def read_wfdb(header: Path) -> Recording:
     """A record in any storage format of the wfdb library, which include FLAC and `.mat`."""
     with parsing("WFDB record"):
         lines = _lines(header)
+        if any(_ENDLESS_NUMBER.search(word) for words in lines for word in words[:8]):
+            raise InputError("the header is damaged: it holds a number of more than 40 digits")
         files = _files(header, lines)
         for file in files:
             if file.parent != header.parent:

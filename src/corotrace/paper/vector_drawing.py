@@ -249,7 +249,8 @@ def _end_to_end(pieces: list[Piece]) -> list[Piece]:
         return round(point.real / _SAME_POINT_PT), round(point.imag / _SAME_POINT_PT), pen
 
     ends = {place(line[-1], pen) for line, pen in pieces}
-    heads, sequels = [], defaultdict(list)
+    heads: list[Piece] = []
+    sequels: dict[tuple[int, int, Pen], list[Piece]] = defaultdict(list)
     for line, pen in reversed(pieces):
         start = place(line[0], pen)
         (sequels[start] if start in ends else heads).append((line, pen))
