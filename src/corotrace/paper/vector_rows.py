@@ -93,4 +93,4 @@ def _row(chain: list[Curve], lead_starts: set[Curve]) -> Row:
             parts.append((np.array([curve.right + 1e-3, following.left - 1e-3]), np.full(2, np.nan)))
     x_mm, y_mm = np.hstack([*parts, (chain[-1].x_mm, chain[-1].y_mm)])
     breaks_mm = tuple(curve.left for curve in chain[1:] if curve in lead_starts)
-    return Row(x_mm, y_mm, np.isfinite(y_mm).astype(float), breaks_mm)
+    return Row(x_mm, y_mm, np.ones(x_mm.size), breaks_mm)
