@@ -20,6 +20,7 @@ COLUMNS = [
 ]
 _FOR_CLASSES = ("auc", "average_precision", "recall", "specificity", "precision", "f1", "brier")
 _FOR_ALL = ("accuracy", "balanced_accuracy", "mcc", "kappa")
+_OVER_MOST_CASES = ("accuracy", "specificity", "brier")
 # Pairs grow with the square of the models: this is 1,225 pairs.
 MAX_MODELS = 50
 
@@ -151,7 +152,9 @@ def _delong_variances(
 
 
 def _differences(a: Result, b: Result, delong: dict[str, float]) -> list[tuple[Any, ...]]:
-    classes = next(iter(a.draws.values())).classes
+    run = next(iter(a.draws.values()))
+    classes, fewest = run.classes, run.class_patients[run.class_patients > 0].min(initial=len(run))
+    patients = dict(zip(classes, run.class_patients, strict=True))
     keys = [(name, metric) for name in (*classes, "macro") for metric in _FOR_CLASSES]
     rows = []
     for name, metric in keys + [(OVERALL, metric) for metric in _FOR_ALL]:
@@ -160,7 +163,8 @@ def _differences(a: Result, b: Result, delong: dict[str, float]) -> list[tuple[A
         if np.isnan(x.value - y.value) or x.note != y.note:
             continue
         by_delong = metric == "auc" and name in delong
-        variance = delong[name] if by_delong else _bootstrap_variance(x, y)
+        size = run.class_patients.sum() if metric in _OVER_MOST_CASES else patients.get(name, fewest)
+        variance = delong[name] if by_delong else _bootstrap_variance(x, y, size)
         test = Difference.from_variance(x.value - y.value, variance, widest=2 if metric in ("mcc", "kappa") else 1)
         pair = (a.design, a.model, b.design, b.model, name, metric)
         method = "DeLong" if by_delong else "patient bootstrap"
@@ -168,6 +172,8 @@ def _differences(a: Result, b: Result, delong: dict[str, float]) -> list[tuple[A
     return rows
 
 
-def _bootstrap_variance(a: Estimate, b: Estimate) -> float:
+def _bootstrap_variance(a: Estimate, b: Estimate, patients: int) -> float:
     """Paired over the real patients, and independent over the imaginary ones, who would otherwise cancel."""
-    return float(np.var(a.resampled - b.resampled) + sum(np.var(each.smoothed - each.resampled) for each in (a, b)))
+    # Exponential weights give a mean of n patients (n - 1) / (n + 1) of its unbiased variance.
+    real = np.var(a.resampled - b.resampled) * (patients + 1) / max(patients - 1, 1)
+    return float(real + sum(np.var(each.smoothed - each.resampled) for each in (a, b)))

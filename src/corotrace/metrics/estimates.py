@@ -16,8 +16,7 @@ LINE = ("calibration_intercept", "calibration_slope")
 def estimate(run: Predictions, bootstrap: Bootstrap, specificity: float) -> Estimates:
     figures: Estimates = {}
     # An imaginary patient brings as many rows as a real patient of the class does.
-    people = [np.count_nonzero(np.bincount(run.patients[column])) for column in run.truth.T]
-    patient_rows = np.maximum(run.truth.sum(axis=0) / np.maximum(people, 1), 1)
+    patient_rows = np.maximum(run.truth.sum(axis=0) / np.maximum(run.class_patients, 1), 1)
     if run.predicted is not None:
         # 0 to 3, in the order TP, FP, FN, TN.
         cells = [2 * ~called + ~actual for actual, called in zip(run.truth.T, run.predicted.T, strict=True)]
@@ -43,9 +42,11 @@ def count_estimates(
     for_classes = for_averages = [observed]
     if resampled is not None:
         fewer, more = np.sort([observed.support, observed.called], axis=0)
+        own = bootstrap.prior(4, np.ones(len(classes)))
+        # Over all classes, one error is both a false positive and a false negative.
+        shared = bootstrap.prior(2, by_rarity(np.where(fewer > 0, fewer, more)))[[0, 1, 1, 0]]
         for_classes, for_averages = (
-            [observed, resampled, Counts(resampled.cells + patient_rows * bootstrap.prior(4, shares))]
-            for shares in (np.ones(len(classes)), by_rarity(np.where(fewer > 0, fewer, more)))
+            [observed, resampled, Counts(resampled.cells + patient_rows * prior)] for prior in (own, shared)
         )
     figures: Estimates = {}
     rates = [class_rates(counts) for counts in for_classes]

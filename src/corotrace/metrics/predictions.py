@@ -43,6 +43,11 @@ class Predictions:
         return self.scores is not None and _are_probabilities(self.scores)
 
     @cached_property
+    def class_patients(self) -> np.ndarray:
+        """How many patients each class has."""
+        return np.array([np.count_nonzero(np.bincount(self.patients[column])) for column in self.truth.T])
+
+    @cached_property
     def confusion(self) -> np.ndarray | None:
         """Actual by predicted, where each row has one of each."""
         if self.multilabel or self.predicted is None or not self.predicted.any(axis=1).all():

@@ -75,12 +75,15 @@ def resampled_areas(
     false = _running_total(false)
     tied = bootstrap.tally(step[ties], size, patients[ties]) if ties.any() else None
     figures = areas(Ladder(gained, false[:-1], tied, false[-1]), specificity, interpolate=coarse)
+    exact = areas(climb(truth, scores), specificity)
     if coarse:
         gained, false = np.split(np.bincount(step + size * ~truth, minlength=2 * size + 1)[:, None] * 1.0, [size])
         false, tied = false.cumsum(0), np.bincount(step[ties], minlength=size)[:, None] * 1.0
         rough = areas(Ladder(gained, false[:-1], tied, false[-1]), specificity, interpolate=True)
-        exact = areas(climb(truth, scores), specificity)
         figures = {name: values + exact[name] - rough[name] for name, values in figures.items()}
+    # Average precision runs high in few cases, and higher again in their resamples: take off that second excess.
+    excess = figures["average_precision"].mean() - exact["average_precision"]
+    figures["average_precision"] -= excess
     return {name: np.clip(values, 0, 1) for name, values in figures.items()}
 
 
