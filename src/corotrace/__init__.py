@@ -20,11 +20,14 @@ _HOMES = {
     "ReadOptions": "reading",
     "Reading": "reading",
     "UsageError": "errors",
+    "check_study": "workflows.study",
     "clean": "workflows.clean",
     "demo": "workflows.demo",
     "digitize": "workflows.digitize",
+    "evaluate": "workflows.metrics",
     "predict": "workflows.predict",
     "read": "reading",
+    "run_study": "workflows.study",
 }
 __all__ = sorted(_HOMES)
 
@@ -42,7 +45,10 @@ if TYPE_CHECKING:
     from corotrace.workflows.clean import clean as clean
     from corotrace.workflows.demo import demo as demo
     from corotrace.workflows.digitize import digitize as digitize
+    from corotrace.workflows.metrics import evaluate as evaluate
     from corotrace.workflows.predict import predict as predict
+    from corotrace.workflows.study import check_study as check_study
+    from corotrace.workflows.study import run_study as run_study
 
 
 def __getattr__(name: str) -> Any:

@@ -17,6 +17,8 @@ COMMANDS = (
     "predict",
     "digitize",
     "clean",
+    "study",
+    "metrics",
 )
 
 

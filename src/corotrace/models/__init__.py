@@ -1,0 +1,1 @@
+"""The classifier catalogue, the shipped territory model, and saved models."""

@@ -1,0 +1,42 @@
+"""The views of an ECG that need no more than the default install."""
+
+from functools import lru_cache
+from hashlib import sha256
+
+import numpy as np
+
+from corotrace.beats import FEATURE_NAMES, Beats, features, find_beats
+from corotrace.errors import InputError
+from corotrace.models.classifier import ModelOptions, Representation
+from corotrace.reading import Reading
+
+
+@lru_cache(maxsize=1)
+def beats_of(reading: Reading) -> Beats:
+    """The beats of an ECG that a study can use. They are found once, however many views of it are taken."""
+    if missing := reading.ecg.missing_leads:
+        raise InputError(f"incomplete: no lead {', '.join(missing)}")
+    return find_beats(reading.ecg)
+
+
+def _features(reading: Reading) -> np.ndarray:
+    return features(beats_of(reading))
+
+
+def _embedding(reading: Reading) -> np.ndarray:
+    from corotrace.models import territory
+
+    return territory.embed(beats_of(reading))
+
+
+def beat_features(options: ModelOptions) -> Representation:
+    """Measurements and samples of the median beats."""
+    names = tuple(FEATURE_NAMES)
+    return Representation(f"features-{sha256(repr(names).encode()).hexdigest()[:12]}", _features, names)
+
+
+def embedding(options: ModelOptions) -> Representation:
+    """The last hidden layer of the shipped network."""
+    from corotrace.models import territory
+
+    return Representation(f"embedding-{territory.fingerprint()}", _embedding)

@@ -1,0 +1,1 @@
+"""From a cohort to cross-validated figures: labels, audit, folds, designs."""

@@ -1,0 +1,113 @@
+"""Clinical columns: which of them may be features, and their cells as numbers."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from corotrace.formats.sheet import PATIENT_COLUMNS, Problem, Sheet
+from corotrace.formats.sheet_cells import fold, header_key
+from corotrace.models.saved import Column
+
+# A column with at least this share of numbers is numeric, and its other cells are typing errors.
+NUMERIC_SHARE = 0.7
+# More kinds of text than this are names, dates or notes. They would be saved in the model, and teach it nothing.
+MOST_LEVELS = 30
+# Among this many rows, a measurement in whole numbers all but surely repeats a value.
+ROWS_TO_TELL_AN_ID = 20
+
+AGE_COLUMNS = ("age", "age years", "age (years)", "age (y)", "age yrs", "patient age", "age at ecg")
+SEX_COLUMNS = ("sex", "gender", "patient sex", "male", "female", "sex (m/f)")
+_ID_HEADERS = {
+    *map(header_key, PATIENT_COLUMNS),
+    *(
+        "",
+        "#",
+        "no",
+        "nr",
+        "sn",
+        "sno",
+        "row",
+        "rownumber",
+        "index",
+        "case",
+        "caseno",
+        "casenumber",
+        "record",
+        "serial",
+    ),
+    *("name", "patientname", "firstname", "lastname", "surname", "initials", "accession", "fold", "split"),
+}
+_ID_WORD = re.compile(r"(?i:(^|[\s_.\-])(id|uid|uuid|mrn)($|[\s_.\-]))|[a-z]I[Dd]$")
+_DATE = re.compile(r"(\d{1,4}[-/. ]\w{1,9}|[A-Za-z]{3,9}\.? \d\d?,?)[-/. ]\d{1,4}([ T].*)?|(19|20)\d\d[01]\d[0-3]\d")
+
+
+def why_not_a_feature(sheet: Sheet, name: str, patients: np.ndarray) -> str | None:
+    """What the column is, if it names or numbers the rows and does not describe them."""
+    if header_key(name) in _ID_HEADERS or _ID_WORD.search(name) or _is_numbering(sheet.text(name), patients):
+        return "an id or a row number"
+    if holds_dates(sheet, name):
+        return "a date"
+    if len(describe(sheet, name).levels) > min(MOST_LEVELS, max(2, len(set(patients)) // 2)):
+        return "free text"
+    return None
+
+
+def holds_dates(sheet: Sheet, name: str) -> bool:
+    cells = sheet.text(name)
+    sample = cells[cells != ""][:100]
+    return sum(bool(_DATE.fullmatch(cell)) for cell in sample) > len(sample) / 2
+
+
+def _is_numbering(cells: np.ndarray, patients: np.ndarray) -> bool:
+    """Whole numbers, one for each row or patient, that count up, fill their range, or are long and of one length."""
+    distinct = pd.unique(cells)
+    if len(distinct) < ROWS_TO_TELL_AN_ID or not all(cell.isascii() and cell.isdigit() for cell in distinct):
+        return False
+    if len(distinct) != len(cells) and not len(distinct) == len(set(patients)) == len(
+        set(zip(cells, patients, strict=True))
+    ):
+        return False
+    numbers = distinct.astype(float)
+    steps, lengths = np.diff(numbers), {len(cell) for cell in distinct}
+    in_order = bool((steps > 0).all() or (steps < 0).all())
+    return in_order or np.ptp(numbers) < 1.5 * len(numbers) or (len(lengths) == 1 and min(lengths) >= 5)
+
+
+def describe(sheet: Sheet, name: str) -> Column:
+    """The column as a number, or as a category with the levels that it has."""
+    values, problems = sheet.numbers(name)
+    if len(problems) <= (1 - NUMERIC_SHARE) * (len(problems) + np.isfinite(values).sum()):
+        return Column(name)
+    return Column(name, tuple(sorted(set(sheet.labels(name)) - {""}, key=fold)))
+
+
+def encode(sheet: Sheet, columns: Sequence[Column]) -> tuple[np.ndarray, list[Problem]]:
+    """The cells as a matrix, NaN where missing, and a problem for each cell that does not fit its column."""
+    blocks, problems = [np.empty((len(sheet), 0))], []
+    for column in columns:
+        name = sheet.require(column.name)
+        block, found = _indicators(sheet, name, column.levels) if column.levels else sheet.numbers(name)
+        blocks.append(block.reshape(len(sheet), -1))
+        problems += found
+    largest = np.finfo(np.float32).max / 1e20  # Its square must still fit.
+    return np.clip(np.hstack(blocks), -largest, largest).astype(np.float32), problems
+
+
+def _indicators(sheet: Sheet, name: str, levels: tuple[str, ...]) -> tuple[np.ndarray, list[Problem]]:
+    cells = sheet.labels(name)
+    codes, spellings = pd.factorize(cells)
+    known = {fold(level): index for index, level in enumerate(levels)}
+    index = np.array([known.get(fold(spelling), -1) for spelling in spellings], int)[codes]
+    block = np.vstack([np.eye(len(levels)), np.full(len(levels), np.nan)])[index]
+    problems = [
+        Problem(sheet.name, int(sheet.rows[at]), f'{name}: "{cells[at]}" is not one of {", ".join(levels)}')
+        for at in np.flatnonzero((index < 0) & (cells != ""))
+    ]
+    return block if len(levels) > 2 else block[:, -1], problems
+
+
+def owners(columns: Sequence[Column]) -> np.ndarray:
+    """For each column of `encode`'s matrix, the name of the sheet's column that it comes from."""
+    return np.array([column.name for column in columns for _ in range(column.width)], object)

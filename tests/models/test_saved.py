@@ -1,0 +1,85 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import skops.io
+from sklearn.preprocessing import FunctionTransformer
+
+from corotrace.errors import UsageError
+from corotrace.models.catalogue import CATALOGUE
+from corotrace.models.classifier import Shape
+from corotrace.models.fitting import fit
+from corotrace.models.saved import Column, Manifest, load_model, model_files
+
+ROWS = np.random.default_rng(0).normal(size=(60, 2)).astype(np.float32)
+MANIFEST = Manifest(
+    name="decision-tree",
+    description="",
+    members=("decision-tree",),
+    classes=("low", "high"),
+    prevalence=(0.5, 0.5),
+    multilabel=False,
+    neither=None,
+    columns=(Column("a"), Column("b")),
+    reads_as=None,
+    representation=None,
+    row_shape=(2,),
+    image="cropped",
+    fine_tune=False,
+    weights=None,
+    keeps_training_rows=False,
+    versions={},
+)
+
+
+@pytest.fixture
+def tree():
+    truth = np.column_stack([ROWS[:, 0] <= 0, ROWS[:, 0] > 0])
+    return fit(CATALOGUE["decision-tree"], Shape(60, 2, 0, 0), ROWS, truth, np.arange(60))
+
+
+def saved(folder, fitted, manifest=MANIFEST):
+    for name, content in model_files(manifest, [skops.io.dumps(fitted)]).items():
+        (folder / name).write_bytes(content)
+    return folder
+
+
+def test_a_saved_model_answers_as_it_was_taught(tmp_path, tree):
+    model = load_model(saved(tmp_path, tree))
+    assert model.decide(model.predict(clinical=np.array([[-2, 0], [2, np.nan]]))) == ["low", "high"]
+
+
+def test_a_model_that_would_call_a_function_is_refused(tmp_path, tree):
+    with pytest.raises(UsageError, match=r"builtins\.print, which cannot be loaded safely"):
+        load_model(saved(tmp_path, replace(tree, preparation=FunctionTransformer(print))))
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [("left_child", 10**6), ("right_child", 0), ("feature", 2), ("feature", -5)]
+)
+def test_a_tree_that_points_outside_itself_is_refused(tmp_path, tree, field, value):
+    nodes = tree.heads[0].estimator.tree_.__getstate__()["nodes"]
+    nodes[field][0] = value
+    with pytest.raises(UsageError, match="points outside itself"):
+        load_model(saved(tmp_path, tree))
+
+
+def test_a_newer_format_is_named(tmp_path, tree):
+    manifest = saved(tmp_path, tree) / "model.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 2}))
+    with pytest.raises(UsageError, match="format version 2"):
+        load_model(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["model.json", "classifier-1.skops"])
+def test_a_truncated_file_gets_a_message(tmp_path, tree, name):
+    file = saved(tmp_path, tree) / name
+    file.write_bytes(file.read_bytes()[:200])
+    with pytest.raises(UsageError, match=r"damaged|not the file that was saved"):
+        load_model(tmp_path)
+
+
+def test_a_model_of_other_ecg_features_is_refused(tmp_path, tree):
+    with pytest.raises(UsageError, match="other ECG features"):
+        load_model(saved(tmp_path, tree, replace(MANIFEST, reads_as="logistic", representation="features-0")))
