@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from corotrace.errors import InputError, UsageError
-from corotrace.formats.sheet_cells import decimal_mark, fold, header_key, is_missing, is_number, to_numbers
+from corotrace.formats.sheet_cells import decimal_mark, fold, header_key, id_key, is_missing, is_number, to_numbers
 from corotrace.formats.sheet_grid import HEAD_ROWS, Grid, read_grids
 
 PATIENT_COLUMNS = (
@@ -104,6 +104,12 @@ class Sheet:
             "" if is_missing(text) and not (text == "-" and "+" in usual) else usual[fold(text)] for text in spellings
         ]
         return np.array(known, object)[codes]
+
+    def ids(self, column: str) -> np.ndarray:
+        """Each id or name in the first of its spellings, and "" where it is missing. `007` and `NA` are ids."""
+        codes, spellings = pd.factorize(self.text(column))
+        usual = {"": ""}
+        return np.array([usual.setdefault(id_key(text), text) for text in spellings], object)[codes]
 
     def numbers(self, column: str, percent: float = 1.0) -> tuple[np.ndarray, list[Problem]]:
         """Floats, NaN where missing or unreadable, and a problem for each unreadable cell. "80%" is 80 x `percent`."""

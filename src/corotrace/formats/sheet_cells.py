@@ -36,6 +36,13 @@ def is_missing(text: str) -> bool:
     return _MISSING.fullmatch(text.casefold()) is not None
 
 
+def id_key(text: str) -> str:
+    """What two spellings of one id share, or "" for none: "NA" may be someone's initials, but "n/a" is nobody."""
+    if text.isascii() and text.isalnum():
+        return text.lower()
+    return "" if is_missing(text) else fold(text)
+
+
 def is_number(text: str) -> bool:
     return any(pattern.fullmatch(_bare(text)) for pattern in _NUMBER.values())
 

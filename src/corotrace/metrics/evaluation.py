@@ -138,7 +138,7 @@ def from_counts(
 
 
 def _evaluate(frame: pd.DataFrame, options: MetricOptions) -> Evaluation:
-    table = to_runs(frame)
+    table = to_runs(frame, options.questions)
     bootstrap = Bootstrap.draw(table.patients, options.resamples, options.seed)
 
     def estimate_each(draws: Draws) -> list[Estimates]:

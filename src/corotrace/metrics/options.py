@@ -16,6 +16,8 @@ class MetricOptions:
     specificity: float = 0.9
     """Where `sensitivity_at_specificity` is read from the ROC curve."""
     compare: bool = True
+    questions: tuple[str, ...] = ()
+    """Ask yes or no of just these classes, whether or not any label names several."""
 
     def __post_init__(self) -> None:
         if self.resamples and not MIN_RESAMPLES <= self.resamples <= MAX_RESAMPLES:

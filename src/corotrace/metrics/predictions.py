@@ -15,6 +15,10 @@ DECISION_THRESHOLD = 0.5
 MAX_RUNS = 1000
 # Probabilities that were summed in single precision can pass 1 by this much.
 _ROUNDING = 1e-6
+_OWN_QUESTION = (
+    "is its own yes/no question with its own 2x2 table. "
+    "The confusion matrix, overall and balanced accuracy, MCC and kappa are left out."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +86,7 @@ def coded(column: pd.Series, sort: bool = False) -> tuple[np.ndarray, list[str]]
     return np.array([places.get(name, -1) for name in names] + [-1])[codes], kept
 
 
-def to_runs(frame: pd.DataFrame) -> Runs:
+def to_runs(frame: pd.DataFrame, questions: tuple[str, ...] = ()) -> Runs:
     """Split a table with the columns of `predictions.csv`. Rows that cannot be judged are named by their index."""
     columns = {
         name.removeprefix(SCORE_PREFIX): name for name in map(str, frame.columns) if name.startswith(SCORE_PREFIX)
@@ -93,12 +97,15 @@ def to_runs(frame: pd.DataFrame) -> Runs:
         )
     labels, label_names = coded(frame["label"])
     calls, call_names = coded(frame["predicted"]) if "predicted" in frame else (np.full(len(frame), -1), [])
-    classes, multilabel, notes = _find_classes(label_names, call_names, list(columns))
+    if questions:
+        classes, multilabel, notes = questions, True, [f"Each of {listed(questions)} {_OWN_QUESTION}"]
+    else:
+        classes, multilabel, notes = _find_classes(label_names, call_names, list(columns))
     truth = _indicators(label_names, classes)[labels]
     predicted = _indicators(call_names, classes)[calls]
     scores = np.full(truth.shape, np.nan, order="F")
-    for name, column in columns.items():
-        scores[:, classes.index(name)] = frame[column].to_numpy(float, na_value=np.nan)
+    for name in columns.keys() & classes:
+        scores[:, classes.index(name)] = frame[columns[name]].to_numpy(float, na_value=np.nan)
     scores[np.isinf(scores)] = np.nan
 
     groups = _group_rows(frame, labels >= 0)
@@ -152,10 +159,7 @@ def _find_classes(labels: list[str], calls: list[str], scored: list[str]) -> tup
         )
     classes, notes = actual | offered, []
     if combined:
-        notes.append(
-            f"Labels such as {combined[0]} name several classes, so each class is its own yes/no question with its own "
-            "2x2 table. The confusion matrix, overall and balanced accuracy, MCC and kappa are left out."
-        )
+        notes.append(f"Labels such as {combined[0]} name several classes, so each class {_OWN_QUESTION}")
         if scored:
             asked = set(scored).union(*map(parts, combined))
             if silent := classes - asked:

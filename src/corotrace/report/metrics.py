@@ -115,8 +115,8 @@ def metrics_files(evaluation: Evaluation, section: Section) -> dict[str, bytes |
     return files | {name: content for picture in section.pictures for name, content in picture.files.items()}
 
 
-def metrics_page(evaluation: Evaluation, section: Section, source: str, intake: list[str], rule: str) -> str:
-    """The report of the metrics command. `intake` says what became of the rows, and `rule` where labels came from."""
+def metrics_page(evaluation: Evaluation, section: Section, source: str, notes: tuple[str, ...], rule: str) -> str:
+    """The report of the metrics command. `rule` says where the labels came from."""
     named = ranked(evaluation)
     best = next(iter(named.values()))
     run = next(iter(best.draws.values()))
@@ -132,7 +132,7 @@ def metrics_page(evaluation: Evaluation, section: Section, source: str, intake: 
         best=next(iter(named)) if len(named) > 1 else "",
         models=len({result.model for result in named.values()}),
         headline=list(headline.items())[:4],
-        notes=[*intake, *evaluation.notes],
+        notes=notes,
         rule=rule,
     )
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from corotrace.formats.sheet import PATIENT_COLUMNS, Problem, Sheet, read_sheet
-from corotrace.formats.sheet_cells import fold, header_key, is_missing
+from corotrace.formats.sheet_cells import header_key, id_key
 from corotrace.metrics.classes import in_order, parts
 from corotrace.study.angiography_options import AngiographyOptions
 from corotrace.study.dates import DAY_S, read_dates
@@ -161,8 +161,7 @@ def _patients(listed: np.ndarray, operated: np.ndarray) -> tuple[np.ndarray, np.
     007 and 7 are two patients, unless some ECG finds its angiography only without the zeros: a spreadsheet dropped them.
     """
     codes, spellings = pd.factorize(np.concatenate([listed, operated]))
-    # "NA" may be someone's initials, but "n/a" and "?" are nobody.
-    exact = np.array([None if is_missing(text) and not text.isalpha() else fold(text) for text in spellings], object)
+    exact = np.array([id_key(text) or None for text in spellings], object)
     loose = np.array([key and _ZEROS.sub("", key) for key in exact], object)
     strict, lenient = (np.split(pd.factorize(keys)[0][codes], [len(listed)]) for keys in (exact, loose))
     rescued = np.isin(lenient[0], lenient[1]) & ~np.isin(strict[0], strict[1])

@@ -66,11 +66,12 @@ QUESTIONS = {
 def label_stenosis(sheet: Sheet, options: AngiographyOptions) -> Findings:
     """Label each row. An unknown artery costs a row its label only where it could change that label."""
     columns = {artery: sheet.require(column, "Check --stenosis.") for artery, column in options.columns.items()}
-    spans = read_spans(sheet, columns, {artery: options.threshold_of(artery) for artery in columns})
     if options.groups == "severity":
+        spans = read_spans(sheet, columns, {})
         classes, least, most = _grades(spans, options.cut_points)
         cuts = dict.fromkeys(spans, options.cut_points)
     else:
+        spans = read_spans(sheet, columns, {artery: options.threshold_of(artery) for artery in columns})
         classes, least, most = _vessels(spans, options)
         cuts = {artery: (options.threshold_of(artery),) for artery in spans}
 

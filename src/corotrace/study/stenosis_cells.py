@@ -58,17 +58,17 @@ class Spans:
     note: str
 
 
-def read_span(text: str, threshold: float) -> Span | None:
+def read_span(text: str, threshold: float | None) -> Span | None:
     """The least and the most that a cell can mean, in percent; of several lesions, the worst. None if unreadable."""
     key = fold(text)
-    if key in _YES:
+    if threshold and key in _YES:
         return threshold, 100
-    if key in _NO:
+    if threshold and key in _NO:
         return 0, threshold - _JUST
     if key in _WORDS or len(key) > _LONGEST_CELL:
         return _WORDS.get(key)
     lesions = [" ".join(_FILLER.sub(" ", part).split()) for part in _BETWEEN_LESIONS.split(key)]
-    spans = [_WORDS.get(lesion) or _figure(lesion) for lesion in lesions if lesion]
+    spans = [_WORDS.get(lesion) or _figure(lesion) or _between_grades(lesion) for lesion in lesions if lesion]
     known = [span for span in spans if span is not None]
     if not known or len(known) < len(spans):
         return None
@@ -76,7 +76,10 @@ def read_span(text: str, threshold: float) -> Span | None:
 
 
 def read_spans(sheet: Sheet, columns: dict[str, str], thresholds: dict[str, float]) -> dict[str, Spans]:
-    """Each artery's column. Bare numbers are percentages, unless a column shows them to be fractions or flags."""
+    """Each artery's column. Bare numbers are percentages, unless a column shows them to be fractions or flags.
+
+    Without `thresholds`, a verdict such as "Stenotic" says too little to be read.
+    """
     factors = {artery: pd.factorize(sheet.text(column)) for artery, column in columns.items()}
     bare = {artery: [_bare_number(text) for text in spellings] for artery, (_, spellings) in factors.items()}
     largest = max((number for numbers in bare.values() for number in numbers if number is not None), default=0)
@@ -96,13 +99,13 @@ def read_spans(sheet: Sheet, columns: dict[str, str], thresholds: dict[str, floa
         for text, number in zip(spellings, bare[artery], strict=True):
             span, fault = UNKNOWN, ""
             if number is not None and flags:
-                span = read_span("yes" if number else "no", thresholds[artery]) or UNKNOWN
+                span = read_span("yes" if number else "no", thresholds.get(artery)) or UNKNOWN
             elif number is not None and fractions:
                 span = (round(100 * number, 9),) * 2
             elif number and (number < 1 or (number == 1 and (has_fraction or not has_whole))):
                 fault = f'"{text}" may be {number:g}% or {100 * number:g}%; write it with a % sign'
             elif not is_missing(text):
-                read = read_span(text, thresholds[artery])
+                read = read_span(text, thresholds.get(artery))
                 span, fault = read or UNKNOWN, "" if read else f'"{text}" is not a stenosis, such as 80, 70-90% or CTO'
             cells.append((*span, is_missing(text), fault))
         low, high, blank, faults = (
@@ -126,6 +129,11 @@ def _bare_number(text: str) -> float | None:
 
 def _number(text: str) -> float:
     return float(text.replace(",", "."))
+
+
+def _between_grades(text: str) -> Span | None:
+    first, _, last = re.sub(r" ?[-–/] ?(to-)?| to ", "|", text).partition("|")
+    return (_WORDS[first][0], _WORDS[last][1]) if first in _WORDS and _WORDS.get(last, (0, 0)) > _WORDS[first] else None
 
 
 def _figure(text: str) -> Span | None:
