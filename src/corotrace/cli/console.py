@@ -67,7 +67,7 @@ def finish(results: "Results[Any]", table: str, where: str) -> NoReturn:
     for status, colour in (("check", "yellow"), ("failed", "red")):
         rows = [row for row in results.rows if row.status == status]
         for row in rows[:NAMED_ROWS]:
-            typer.echo(f"{typer.style(status, fg=colour)}: {_printable(f'{row.file}: {row.reason}')}", err=True)
+            typer.echo(f"{typer.style(status, fg=colour)}: {printable(f'{row.file}: {row.reason}')}", err=True)
         if len(rows) > NAMED_ROWS:
             typer.echo(f"{status}: {len(rows) - NAMED_ROWS:,} more, in {results.folder / table}", err=True)
     counts = ", ".join(f"{results.count(status):,} {status}" for status in ("ok", "check", "failed"))
@@ -83,6 +83,6 @@ def finish(results: "Results[Any]", table: str, where: str) -> NoReturn:
     raise typer.Exit(results.exit_status)
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A file's name may hold characters that a terminal would obey."""
     return "".join(character if character.isprintable() else " " for character in text)

@@ -119,11 +119,18 @@ def _share_out(sizes: Sequence[int]) -> list[list[int]]:
 
 
 def _frame(rows: Sequence[Row], model: ModelFacts, skipped: Sequence[tuple[str, str]]) -> str:
+    # An ECG with two territories counts for each.
+    answers = Counter(
+        name
+        for row in rows
+        for name in ([row.predicted] if row.predicted in model.classes else row.predicted.split("+"))
+        if name
+    )
     return render(
         "predict.html",
         total=len(rows),
         statuses=Counter(row.status for row in rows),
-        answers=Counter(row.predicted for row in rows if row.predicted).most_common(),
+        answers={name: answers[name] for name in (*model.classes, *answers)},
         plain_rows=rows[:PLAIN_ROWS],
         model=model,
         settings=script_json({"model": asdict(model), "folder": VIEWS_FOLDER}),

@@ -9,7 +9,7 @@ import numpy as np
 from corotrace import reading
 from corotrace.batch import InputFile, Runner
 from corotrace.errors import UsageError
-from corotrace.formats.signal_cells import WORKBOOK_SUFFIXES
+from corotrace.formats.signal_file import WORKBOOK_SUFFIXES
 from corotrace.models.saved import SavedModel
 from corotrace.study.cases import Cases, read_cases
 from corotrace.workflows.cases import PROBABILITY_DECIMALS, Case

@@ -29,7 +29,7 @@ def assess(found: Reading, *, shipped_model: bool = True) -> Assessment:
         beats = find_beats(found.ecg)
         verdict = territory.assess(beats) if shipped_model else None
     except InputError as error:
-        return Assessment("failed", str(error), view)
+        return Assessment("failed", "; ".join(filter(None, (str(error), remarks(found)))), view)
     measurements = measure(beats)
     view |= beats_view(beats, measurements, territory.explain(beats, verdict) if verdict else ())
     if verdict is None:

@@ -25,7 +25,7 @@
   const listed = (words) => (words.length > 1 ? `${words.slice(0, -1).join(", ")} and ${words.at(-1)}` : words[0]);
   const sentence = (text) => text.replace(/^(?!aV[RLF])./, (first) => first.toUpperCase()).replace(/[^.?]$/, "$&.");
   const badge = (status) => html("span", { class: `badge ${status}` }, status);
-  const answerNames = (result) => [result.predicted, ...result.predicted.split("+")];
+  const answerNames = ({ predicted }, model) => (model.classes.includes(predicted) ? [predicted] : predicted.split("+"));
 
   function headline({ predicted }, model) {
     if (!predicted) return "No result";
@@ -40,13 +40,13 @@
       const tick = threshold != null && { class: "threshold", style: `left: ${100 * threshold}%`, title: `Threshold ${percent(threshold)}` };
       return html(
         "li",
-        { class: answerNames(result).includes(name) && "chosen" },
+        { class: answerNames(result, model).includes(name) && "chosen" },
         html("span", { class: "class-name" }, html("b", {}, name), html("small", {}, model.shipped ? model.meanings[name] : "")),
-        html("span", { class: "track" }, html("span", { class: "level", style: `width: ${100 * value}%` }), tick && html("span", tick)),
-        html("span", { class: "share" }, percent(value), tick && html("small", {}, `${value >= threshold ? "≥" : "<"} ${percent(threshold)}`)),
+        html("span", { class: "track" }, html("span", { class: "level", style: `width: ${100 * value}%` }), tick && html("span", tick, html("small", {}, percent(threshold)))),
+        html("span", { class: "share" }, percent(value)),
       );
     });
-    const note = "Each is its own probability. The tick is its threshold.";
+    const note = "Each is its own probability. A tick marks its threshold.";
     return html("section", {}, html("h3", {}, "Probabilities"), html("ul", { class: "probabilities" }, rows), model.shipped && html("p", { class: "caption" }, note));
   }
 
@@ -65,7 +65,7 @@
       "section",
       {},
       html("h3", {}, "Findings"),
-      found.length ? html("ul", { class: "findings" }, found) : html("p", { class: "muted" }, "No measurement is outside its usual limits."),
+      found.length ? html("ul", { class: "findings" }, found) : html("p", { class: "muted" }, "None of those that are looked for."),
       result.evidence.length > 0 && [html("h3", {}, "What drove the prediction"), html("ul", { class: "findings evidence" }, reasons(result))],
     );
   }
@@ -113,7 +113,7 @@
       {},
       html("div", { class: "section-head" }, html("h3", {}, "Median beats")),
       await drawBeats(result.beats, result.evidence),
-      html("p", { class: "caption" }, `25 mm/s and 10 mm/mV. Ticks mark the onsets of P and QRS, the J point and the end of T.${shaded}`),
+      html("p", { class: "caption" }, `25 mm/s and 10 mm/mV. Ticks: P onset, QRS onset, J point, end of T.${shaded}`),
       amplitudes(result),
     );
   }

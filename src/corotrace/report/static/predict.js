@@ -59,7 +59,7 @@
   function drawRow(row) {
     const cells = classes.map((name, i) => {
       const value = row.probabilities[i];
-      const kind = answerNames(row).includes(name) ? "num chosen" : "num";
+      const kind = answerNames(row, model).includes(name) ? "num chosen" : "num";
       return html("td", { class: kind }, value == null ? "" : percent(value).replace("%", ""));
     });
     return html(
@@ -67,8 +67,9 @@
       { "aria-current": row === current && "true", title: [row.file, row.reason].filter(Boolean).join("\n"), onclick: () => choose(row) },
       html("td", { class: "file" }, html("bdi", {}, row.file)),
       html("td", {}, badge(row.status)),
-      html("td", { class: "result" }, row.predicted),
-      cells,
+      row.predicted
+        ? [html("td", { class: "result" }, row.predicted), cells]
+        : html("td", { class: "muted", colspan: 1 + cells.length }, row.reason),
     );
   }
 
@@ -82,7 +83,8 @@
   function arrange() {
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
     const passes = (row) =>
-      Object.entries(filters).every(([field, value]) => row[field] === value) &&
+      (!filters.status || row.status === filters.status) &&
+      (!filters.predicted || answerNames(row, model).includes(filters.predicted)) &&
       words.every((word) => `${row.file} ${row.reason}`.toLowerCase().includes(word));
     shown = rows.filter(passes).sort((a, b) => order.sign * columns[order.column][1](a, b));
     [...list.tHead.rows[0].cells].forEach((cell, i) => {
