@@ -15,8 +15,8 @@ def make(folder, *names):
         (folder / name).write_text(name)
 
 
-def find(*paths, out=None):
-    return find_inputs(paths, lambda path: path.suffix.lower() == ".jpg", out, lambda path: path.suffix == ".dat")
+def find(*paths):
+    return find_inputs(paths, lambda path: path.suffix.lower() == ".jpg", lambda path: path.suffix == ".dat")
 
 
 def names(inputs):
@@ -51,16 +51,19 @@ def test_loops_dead_links_pipes_and_stray_bytes_do_not_stop_the_walk(tmp_path):
 @pytest.mark.parametrize("output", ["out", "."])
 def test_results_inside_the_input_folder_are_not_inputs(tmp_path, output):
     make(tmp_path, "x.jpg", f"{output}/mine.jpg")
-    out = OutputFolder(tmp_path / output, "clean")
-    before = names(find(tmp_path, out=out))
+    out = OutputFolder(tmp_path / output, "clean", inputs=[tmp_path])
+    before = names(find(tmp_path))
     out.write("sub/result.jpg", "x")
-    assert names(find(tmp_path, out=out)) == before
+    assert names(find(tmp_path)) == before
     assert len(before) == 2
 
 
-def test_another_commands_output_folder_can_be_named_as_input(tmp_path):
-    OutputFolder(tmp_path, "clean").write("x.jpg", "x")
-    assert names(find(tmp_path, out=OutputFolder(tmp_path, "predict"))) == ["x.jpg"]
+def test_results_are_inputs_to_a_search_that_does_not_hold_their_sources(tmp_path):
+    make(tmp_path, "pages/x.jpg")
+    for output in ("cleaned/LAD", "pages/cleaned"):
+        OutputFolder(tmp_path / output, inputs=[tmp_path / "pages"]).write("x.jpg", "x")
+    assert names(find(tmp_path / "cleaned")) == ["LAD/x.jpg"]
+    assert names(find(tmp_path / "pages/cleaned")) == ["x.jpg"]
 
 
 def test_a_missing_input_is_a_wrong_call(tmp_path):

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from corotrace.batch import Runner, Store, run_batch, thread_count
+from corotrace.batch import Runner, Store, run_batch
 from corotrace.errors import Cancelled, InputError, UsageError
 
 
@@ -46,7 +46,10 @@ def test_an_item_whose_worker_is_killed_once_gets_another(tmp_path):
 
 def test_a_single_item_runs_in_this_process_and_several_in_single_threaded_workers():
     def work(_):
-        return os.getpid(), thread_count()
+        import cv2
+        from threadpoolctl import threadpool_info
+
+        return os.getpid(), max(cv2.getNumThreads(), *(pool["num_threads"] for pool in threadpool_info()))
 
     assert next(run_batch(work, [0])).value[0] == os.getpid()
     for outcome in run_batch(work, [0, 1], Runner(jobs=1)):

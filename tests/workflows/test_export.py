@@ -1,5 +1,6 @@
 import csv
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +66,12 @@ def test_an_ecg_whose_names_are_all_taken_fails_alone_until_one_is_freed(tmp_pat
     assert (out / "x.csv").read_text() == (out / "x.txt.csv").read_text() == "mine"
     (out / "x.txt.csv").unlink()
     assert corotrace.digitize(folder, out).exit_status == 0
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="makes a path longer than Windows allows")
+def test_a_name_that_is_too_long_for_its_output_fails_alone(tmp_path, write_ecgs):
+    folder = write_ecgs(tmp_path / "in", "a.csv", "x" * 251 + ".csv", "x" * 251 + ".txt")
+    assert [row.status for row in corotrace.digitize(folder, tmp_path / "out").rows] == ["ok", "failed", "failed"]
 
 
 def test_a_strangers_summary_stops_the_run_before_any_work(tmp_path, write_ecgs):

@@ -2,7 +2,7 @@
 
 from corotrace.batch.inputs import InputFile, Inputs, find_inputs, output_stems
 from corotrace.batch.output import OutputFolder
-from corotrace.batch.runner import Outcome, Runner, recall, run_batch, thread_count
+from corotrace.batch.runner import Outcome, Runner, recall, run_batch
 from corotrace.batch.store import Store, file_digest, fingerprint, write_atomically
 
 __all__ = [
@@ -18,6 +18,5 @@ __all__ = [
     "output_stems",
     "recall",
     "run_batch",
-    "thread_count",
     "write_atomically",
 ]

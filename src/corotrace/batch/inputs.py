@@ -33,7 +33,6 @@ class Inputs:
 def find_inputs(
     paths: Iterable[str | Path],
     wanted: Callable[[Path], bool],
-    out: OutputFolder | None = None,
     companion: Callable[[Path], bool] = lambda _: False,
 ) -> Inputs:
     """Every file named, and each `wanted` file below every folder named, once each and in a fixed order.
@@ -51,10 +50,10 @@ def find_inputs(
         if not root.is_dir():
             if root.exists() and not root.is_file():
                 skipped.append((_text(root.name), "not a regular file"))
-            elif not companion(root):
+            elif len(named) == 1 or not companion(root):  # A shell's * names the companions too.
                 files.setdefault(str(root), InputFile(str(root), _text(root.name)))
             continue
-        for path, name, reason in _walk(root, "", visited, out, None):
+        for path, name, reason in _walk(root, "", visited, None):
             if not reason and companion(path):
                 continue
             if reason or not wanted(path):
@@ -65,7 +64,7 @@ def find_inputs(
 
 
 def _walk(
-    folder: Path, prefix: str, visited: set[str], out: OutputFolder | None, ours: Callable[[str], bool] | None
+    folder: Path, prefix: str, visited: set[str], ours: Callable[[str], bool] | None
 ) -> Iterator[tuple[Path, str, str | None]]:
     """Each file below the folder, with its name, and the reason to skip it if there is one."""
     real = os.path.realpath(folder)
@@ -81,7 +80,7 @@ def _walk(
         yield folder, prefix or _text(folder.name), f"cannot be listed: {error.strerror}"
         return
     if any(entry.name == PRIVATE for entry in entries):
-        ours = _results_in(folder, prefix, out)
+        ours = _results_in(folder, prefix)
     for entry in entries:
         path, name = folder / entry.name, prefix + _text(entry.name)
         if entry.name in (PRIVATE, "__MACOSX"):
@@ -94,19 +93,21 @@ def _walk(
         elif entry.name.startswith("."):
             yield path, name + "/", "a hidden folder"
         else:
-            yield from _walk(path, name + "/", visited, out, ours)
+            yield from _walk(path, name + "/", visited, ours)
 
 
-def _results_in(folder: Path, prefix: str, out: OutputFolder | None) -> Callable[[str], bool]:
-    """A test for files that are corotrace's own results, and would count each ECG twice.
+def _results_in(folder: Path, prefix: str) -> Callable[[str], bool]:
+    """A test for results whose own inputs are within this search, so that they would count each ECG twice.
 
-    An output folder that is itself named is read, as after `digitize`, unless this very command writes there.
+    Other results are inputs like any file, as when `predict` follows `digitize`.
     """
-    earlier = OutputFolder(folder)
-    if prefix:
-        return lambda name: earlier.record(name.removeprefix(prefix)) is not None
-    command = out.command if out and out.path.exists() and out.path.samefile(folder) else None
-    return lambda name: (entry := earlier.record(name)) is not None and entry.command == command
+    earlier, depth = OutputFolder(folder), prefix.count("/")
+
+    def ours(name: str) -> bool:
+        entry = earlier.record(name.removeprefix(prefix))
+        return entry is not None and entry.depth is not None and entry.depth <= depth
+
+    return ours
 
 
 def _text(name: str) -> str:

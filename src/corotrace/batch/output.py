@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import os
+import stat
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,6 +17,8 @@ PRIVATE = ".corotrace"
 _LEDGER = "written-v1.jsonl"
 # A draft that nobody has added to for this long was left by a run that was killed.
 _ABANDONED_S = 600
+# The limit of every common file system.
+_LONGEST_NAME_BYTES = 255
 
 
 class Written(NamedTuple):
@@ -28,6 +31,8 @@ class Written(NamedTuple):
     command: str
     source: str
     """The key of what it was made from, if its writer gave one."""
+    depth: int | None
+    """How many levels below its input folder the output folder lay, if it lay within it."""
 
 
 class OutputFolder:
@@ -40,16 +45,20 @@ class OutputFolder:
     def __init__(self, path: str | Path, command: str = "", inputs: Iterable[str | Path] = ()) -> None:
         self.path = Path(path)
         self.command = command
+        self._depth: int | None = None
         self._inputs: set[tuple[int, int]] = set()
         self.protect(inputs)
         if self.path.exists() and not self.path.is_dir():
             raise UsageError(f"{self.path} is a file. The output must be a folder.")
 
     def protect(self, inputs: Iterable[str | Path]) -> None:
-        """Never replace these files, even if corotrace wrote them."""
-        for path in inputs:
-            with contextlib.suppress(OSError):
-                self._inputs.add(_identity(Path(path).stat()))
+        """Never replace these files, even if corotrace wrote them. Note if a folder among them holds this one."""
+        for path in map(Path, inputs):
+            with contextlib.suppress(OSError, ValueError):
+                status = path.stat()
+                self._inputs.add(_identity(status))
+                if stat.S_ISDIR(status.st_mode):
+                    self._depth = len(self.path.resolve().relative_to(path.resolve()).parts)
 
     def store(self, name: str) -> Store:
         return Store(self.path / PRIVATE / name)
@@ -81,8 +90,12 @@ class OutputFolder:
 
     def obstacle(self, name: str) -> str | None:
         """Why this name may not be written, if it may not."""
+        if len(name.rpartition("/")[2].encode()) > _LONGEST_NAME_BYTES:
+            return "has too long a name"
         try:
             status = (self.path / name).lstat()
+        except NotADirectoryError:
+            return "has a file in the place of its folder"
         except OSError:
             return None
         if _identity(status) in self._inputs:
@@ -108,7 +121,7 @@ class OutputFolder:
 
         def enter(draft: Path, digest: str) -> None:
             status = draft.stat()
-            entry = Written(name, status.st_size, status.st_mtime_ns, digest, self.command, source)
+            entry = Written(name, status.st_size, status.st_mtime_ns, digest, self.command, source, self._depth)
             with (self._private / _LEDGER).open("a", encoding="ascii") as ledger:
                 ledger.write("\n" + json.dumps(entry))  # The newline leads, to close a line that a full disk cut.
             self._ledger.setdefault(name.casefold(), []).append(entry)

@@ -1,6 +1,5 @@
 """The one batch runner."""
 
-import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -59,17 +58,14 @@ class Outcome(Generic[T, R]):
 
 
 def core_count() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use, within any limit of its container or its cluster job."""
+    from joblib import cpu_count
 
-
-def thread_count() -> int:
-    """The threads that a library may start here: one in a worker, else one for each core."""
-    return 1 if os.environ.get("OMP_NUM_THREADS") == "1" else core_count()
+    return cpu_count()
 
 
 def run_batch(
-    work: Callable[[T], Any],
+    work: Callable[[T], R],
     items: Sequence[T],
     runner: Runner = Runner(),
     *,
@@ -95,11 +91,16 @@ def run_batch(
         replies = _here(work, tasks, runner)
     else:
         replies = _in_workers(work, tasks, runner, timeout_s)
+    new_keys = set()
     with closing(replies):
         for done, (task, reply) in enumerate(replies, start=1):
             if deliver and reply and reply.value is not None:
                 reply = replace(reply, value=deliver(task.item, task.key or "", reply.value))
-            outcome = task if reply is None else _remember(task, reply, store)
+            if reply:
+                outcome = _remember(task, reply, store)
+                new_keys.add(outcome.key)
+            else:  # The twin of an item of this very run is spared the work too, but was not resumed.
+                outcome = replace(task, resumed=False) if task.key in new_keys else task
             progress(label, done, len(items))
             yield outcome
 

@@ -113,7 +113,7 @@ def as_paths(inputs: Paths) -> list[Path]:
 def gather(inputs: Paths, out: OutputFolder) -> Inputs:
     """The ECG files among the inputs, which `out` will then never replace."""
     paths = as_paths(inputs)
-    found = find_inputs(paths, reading.is_ecg_file, out, reading.is_companion)
+    found = find_inputs(paths, reading.is_ecg_file, reading.is_companion)
     if not found.files:
         examples = "; ".join(f"{name}: {reason}" for name, reason in found.skipped[:3])
         skipped = f" {len(found.skipped):,} skipped ({examples})." if found.skipped else ""
@@ -121,7 +121,7 @@ def gather(inputs: Paths, out: OutputFolder) -> Inputs:
             f"no ECG in {', '.join(map(str, paths)) or 'the inputs'}.{skipped} "
             f"These kinds of file are read: {' '.join(reading.SUFFIXES)}"
         )
-    out.protect(file.location for file in found.files)
+    out.protect([*paths, *(file.location for file in found.files)])
     if found.skipped:
         out.claim(SKIPPED)
     return found

@@ -35,6 +35,8 @@ class Example:
     territory: str
     layout: str
     capture: str
+    seed: int
+    """One that gives a textbook case of the territory."""
     style: Style = Style()
 
 
@@ -42,12 +44,12 @@ _ORANGE = Paper(colour=(255, 251, 243), grid_colour=(240, 140, 70))
 _GREEN = Paper(colour=(250, 254, 250), grid_colour=(80, 170, 120))
 _GREY = Paper(colour=(255, 255, 255), grid_colour=(130, 130, 130), minor_dotted=True, minor_mm=0.2)
 EXAMPLES = (
-    Example("anterior-photo.jpg", "LAD", "3x4+1", "photo"),
-    Example("inferior-scan.jpg", "RCA", "3x4+3", "scan", Style(paper=_ORANGE)),
-    Example("lateral-6x2.png", "LCX", "6x2+1", "screen", Style(paper=_GREEN, ink=(20, 40, 120))),
-    Example("normal-photo.jpg", "NOR", "3x4+1", "photo", Style(paper=_ORANGE, separator="bar")),
-    Example("normal-12x1.png", "NOR", "12x1", "screen", Style(paper=_GREY)),
-    Example("two-territories-cabrera.pdf", "LAD+RCA", "6x2", "scan", Style(order="cabrera")),
+    Example("anterior-photo.jpg", "LAD", "3x4+1", "photo", 1),
+    Example("inferior-scan.jpg", "RCA", "3x4+3", "scan", 3, Style(paper=_ORANGE)),
+    Example("lateral-6x2.png", "LCX", "6x2+1", "screen", 3, Style(paper=_GREEN, ink=(20, 40, 120))),
+    Example("normal-photo.jpg", "NOR", "3x4+1", "photo", 7, Style(paper=_ORANGE, separator="bar")),
+    Example("normal-12x1.png", "NOR", "12x1", "screen", 0, Style(paper=_GREY)),
+    Example("two-territories-cabrera.pdf", "LAD+RCA", "6x2", "scan", 4, Style(order="cabrera")),
 )
 
 
@@ -91,7 +93,7 @@ def draw_example(example: Example) -> bytes:
     from corotrace.synth import degrade
     from corotrace.synth.printer import print_ecg
 
-    seed = EXAMPLES.index(example)
+    seed = example.seed
     picture = print_ecg(simulate(example.territory, seed), example.layout, replace(example.style, seed=seed)).picture
     if capture := {"photo": degrade.photograph, "scan": degrade.scan}.get(example.capture):
         picture = capture(picture, np.random.default_rng(seed))

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import astuple, dataclass, fields, replace
+from dataclasses import asdict, astuple, dataclass, fields, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from corotrace.batch import InputFile, OutputFolder, fingerprint, output_stems, run_batch
 from corotrace.errors import InputError
@@ -82,8 +82,9 @@ def export(inputs: Paths, output: str | Path, product: Product, options: BatchOp
     store = out.store(f"{product.command}-{product.kind}")
     rows: list[list[Exported]] = [[] for _ in tasks]
     keys, resumed = [], 0
+    work: Callable[[_Task], Any] = partial(_make_files, product, read_options)
     for outcome in run_batch(
-        partial(_make_files, product, read_options),
+        work,
         tasks,
         runner,
         label=product.label,
@@ -111,9 +112,8 @@ def _make_files(product: Product, options: ReadOptions, task: _Task) -> list[tup
         name = common.numbered(task.file.name, number)
         row = Exported(name, found.status, common.remarks(found))
         if page := found.page:
-            row = Exported(
-                *astuple(row)[:3], page.layout, " ".join(page.rhythm_leads), float(page.mm_per_s), float(page.mm_per_mv)
-            )
+            row = replace(row, layout=page.layout, rhythm_leads=" ".join(page.rhythm_leads))
+            row = replace(row, mm_per_s=float(page.mm_per_s), mm_per_mv=float(page.mm_per_mv))
         folder, slash, stem = (task.stem if number == 1 else name).rpartition("/")
         try:
             files = {folder + slash + file: content for file, content in product.make(found, stem).items()}
@@ -124,7 +124,7 @@ def _make_files(product: Product, options: ReadOptions, task: _Task) -> list[tup
 
 
 def _rows(stored: bytes) -> list[Exported]:
-    return [Exported(*cells, outputs=tuple(outputs)) for *cells, outputs in json.loads(stored)["rows"]]
+    return [Exported(**row | {"outputs": tuple(row["outputs"])}) for row in json.loads(stored)["rows"]]
 
 
 class _Shelf:
@@ -144,13 +144,13 @@ class _Shelf:
             for name in row.outputs:
                 self._out.write(name, files[name], source)
                 self._written.add(name.casefold())
-            rows.append(astuple(row))
+            rows.append(asdict(row))
         names = [name for _, files in made for name in files]
         return json.dumps({"rows": rows, "source": source, "files": names}).encode()
 
     def _refusal(self, name: str) -> str | None:
         obstacle = "is another input's output" if name.casefold() in self._written else self._out.obstacle(name)
-        return obstacle and f"its output {name} {obstacle}, and was not replaced"
+        return obstacle and f"its output {name} {obstacle}, and was not written"
 
     def holds(self, stored: bytes) -> bool:
         made = json.loads(stored)
