@@ -24,6 +24,9 @@ SAME_SHAPE = 0.8
 PREMATURE = 0.8
 # A column shows the same instant as the rhythm strip if their beats agree within this.
 SAME_BEAT_S = 0.1
+# The centre of a narrow QRS differs this much from lead to lead, and that of a broad one more. A larger gap is a
+# coincidence between columns that are simultaneous, or a flaw in the page's timing.
+NARROW_GAP_S, NARROW_WIDTH_S, GAP_PER_WIDTH = 0.012, 0.023, 2.5
 
 _HALF, _SHIFT = round(HALF_QRS_S * BAND_RATE_HZ), round(LARGEST_SHIFT_S * BAND_RATE_HZ)
 _WIDE = round(0.13 * BAND_RATE_HZ)
@@ -44,6 +47,8 @@ class Complexes:
     """How far the complexes stand above what lies between them, as a ratio of amplitudes."""
     likeness: float
     """Their median correlation with the dominant one; NaN where there is only one."""
+    width_s: float
+    """The standard deviation in time of the dominant one's energy."""
 
 
 def detect(strip: Strip) -> Complexes:
@@ -53,7 +58,7 @@ def detect(strip: Strip) -> Complexes:
     envelope = np.sqrt(np.convolve(energy, _SMOOTHING, "same"))
     peaks = _peaks(envelope)
     if not peaks.size:
-        return Complexes(strip, peaks, np.zeros(0, bool), 0.0, np.nan)
+        return Complexes(strip, peaks, np.zeros(0, bool), 0.0, np.nan, 0.0)
     floor = _quantile(envelope[envelope > 0], 0.25)
     contrast = float(_quantile(envelope[peaks], 0.5) / floor)
     peaks = _centres(peaks, energy)
@@ -67,14 +72,16 @@ def detect(strip: Strip) -> Complexes:
     correlation = shifted @ shifted[:, _SHIFT].T
 
     whole = (peaks >= _HALF) & (peaks < envelope.size - _HALF)
-    template = _dominant_beat(correlation.max(axis=1), peaks, np.square(around).sum(axis=1), whole)
+    spread = np.square(around).sum(axis=1)
+    width = np.sqrt(spread @ np.arange(-reach, reach + 1) ** 2 / (spread.sum(axis=1) + 1e-12))
+    template = _dominant_beat(correlation.max(axis=1), peaks, width, whole)
     fit = correlation[:, :, template]
     likeness = fit.max(axis=1)
     others = np.delete(likeness, template)
     typical = float(_quantile(others, 0.5)) if others.size else np.nan
     dominant = whole & (likeness >= SAME_SHAPE)
     at = np.rint((peaks + np.where(dominant, _summit(fit) - _SHIFT, 0)) * BAND_STEP).astype(np.intp)
-    return Complexes(strip, at, dominant, contrast, typical)
+    return Complexes(strip, at, dominant, contrast, typical, float(width[template] / BAND_RATE_HZ))
 
 
 def follow(column: Complexes, rhythm: Complexes) -> Complexes:
@@ -92,10 +99,14 @@ def follow(column: Complexes, rhythm: Complexes) -> Complexes:
     usual = matched & rhythm.dominant[nearest] & (column.at >= margin) & (column.at < column.strip.length - margin)
     if matched.mean() <= 0.5 or not usual.any():
         return column
+    broad_s = max(column.width_s, rhythm.width_s, NARROW_WIDTH_S) - NARROW_WIDTH_S
+    largest = (NARROW_GAP_S + GAP_PER_WIDTH * broad_s) * RATE_HZ
     if (agreed := usual & column.dominant).any():
         # The column's own alignment is kept, since a page's rows can drift against each other.
-        return replace(column, at=column.at + round(gap[agreed].mean()), dominant=agreed)
-    return replace(column, at=np.where(usual, beside[nearest], column.at), dominant=usual)
+        shift = round(gap[agreed].mean())
+        return replace(column, at=column.at + (shift if abs(shift) <= largest else 0), dominant=agreed)
+    usual &= np.abs(gap) <= largest
+    return replace(column, at=np.where(usual, beside[nearest], column.at), dominant=usual) if usual.any() else column
 
 
 def _quantile(values: np.ndarray, share: float) -> np.ndarray:
@@ -133,15 +144,13 @@ def _centres(peaks: np.ndarray, energy: np.ndarray) -> np.ndarray:
     return peaks + np.rint(around @ offsets / around.sum(axis=1)).astype(np.intp)
 
 
-def _dominant_beat(likeness: np.ndarray, peaks: np.ndarray, energy: np.ndarray, whole: np.ndarray) -> int:
+def _dominant_beat(likeness: np.ndarray, peaks: np.ndarray, width: np.ndarray, whole: np.ndarray) -> int:
     """The beat most like the others. In bigeminy, one of the narrow beats that come on time."""
     intervals = np.diff(peaks)
     votes = np.where(whole, 1.0, 0.1)
     votes[1:-1] *= np.where(intervals[:-1] < PREMATURE * intervals[1:], 0.5, 1)
-    offsets = np.arange(energy.shape[1]) - energy.shape[1] // 2
-    width = np.sqrt(energy @ offsets**2 / (energy.sum(axis=1) + 1e-12)) + 1
     kin = votes @ np.clip((likeness - SAME_SHAPE) / (1 - SAME_SHAPE), 0, 1)
-    return int(np.argmax(kin * votes / np.sqrt(width)))
+    return int(np.argmax(kin * votes / np.sqrt(width + 1)))
 
 
 def _summit(curves: np.ndarray) -> np.ndarray:
