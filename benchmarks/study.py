@@ -156,8 +156,8 @@ def everything(work: Path, full: bool) -> None:
     print(f"  best macro AUC: {best(work / 'everything')}")
 
 
-SHORT: list[Callable[[Path, bool], None]] = [tables, chance, signals]
-LONG = [pages, balanced, everything]
+SHORT: list[Callable[[Path, bool], None]] = [tables, signals]
+LONG = [chance, pages, balanced, everything]
 
 
 def main() -> None:

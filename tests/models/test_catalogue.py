@@ -40,7 +40,7 @@ def test_no_model_collapses_on_wide_data_and_each_survives_saving(name):
     assert found.sum(axis=1) == pytest.approx(1, abs=1e-5)
     assert roc_auc_score(answers, found) > 0.8
     assert min((found.argmax(axis=1)[answers[:, index]] == index).mean() for index in range(3)) > 0.4
-    assert np.array_equal(unpack(pack(model), (150,)).predict(unseen), found)
+    assert np.array_equal(unpack(pack(model, (150,)), (150,)).predict(unseen), found)
 
 
 @pytest.mark.parametrize("name", ["knn", "svm", "qda", "naive-bayes", "sgd", "logistic", "decision-tree"])

@@ -4,10 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import skops.io
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures
 
 from corotrace.errors import UsageError
-from corotrace.models.catalogue import CATALOGUE
+from corotrace.models.catalogue import CATALOGUE, from_estimator
 from corotrace.models.classifier import Shape
 from corotrace.models.fitting import fit
 from corotrace.models.saved import Column, Manifest, load_model, model_files
@@ -63,6 +65,20 @@ def test_a_tree_that_points_outside_itself_is_refused(tmp_path, tree, field, val
     nodes[field][0] = value
     with pytest.raises(UsageError, match="points outside itself"):
         load_model(saved(tmp_path, tree))
+
+
+def test_support_vectors_that_do_not_fit_together_are_refused(tmp_path):
+    svm = fit(CATALOGUE["svm"], Shape(60, 2, 0, 0), ROWS, np.eye(2, dtype=bool)[np.arange(60) % 2], np.arange(60))
+    machine = svm.heads[0].estimator.estimators_[0]
+    machine._dual_coef_ = machine._dual_coef_[:, :1]
+    with pytest.raises(UsageError, match="do not fit together"):
+        load_model(saved(tmp_path, svm))
+
+
+def test_a_pipeline_that_ends_in_a_forest_can_be_saved(tmp_path):
+    mine = from_estimator("mine", make_pipeline(PolynomialFeatures(), RandomForestClassifier(3)))
+    forest = fit(mine, Shape(60, 2, 0, 0), ROWS, np.eye(2, dtype=bool)[np.arange(60) % 2], np.arange(60))
+    assert load_model(saved(tmp_path, forest)).predict(clinical=ROWS) == pytest.approx(forest.predict(ROWS))
 
 
 def test_a_newer_format_is_named(tmp_path, tree):

@@ -95,6 +95,15 @@ def test_ids_row_numbers_dates_and_names_are_never_features(plan):
         plan(columns, features="k")
 
 
+def test_an_id_that_repeats_under_an_unusual_name_stops_a_table(plan):
+    with pytest.raises(UsageError, match='--patient "ID"'):
+        plan({"ID": np.arange(ROWS) // 2})
+
+
+def test_a_column_whose_name_has_a_comma_can_be_ignored(plan):
+    assert features(plan({"age, years": np.arange(ROWS) % 7, "x": 1}, ignore="age, years,x")) == ["ldl"]
+
+
 def test_columns_that_restate_the_label_are_all_named(plan):
     ill = np.arange(ROWS) % 2
     columns = {"a": ill * (np.arange(ROWS) < 30), "b": ill * (np.arange(ROWS) >= 30), "stent": np.where(ill, "DES", "")}

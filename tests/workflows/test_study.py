@@ -124,6 +124,10 @@ def test_a_cancelled_study_resumes_to_the_same_figures_whatever_the_jobs(tmp_pat
         main(["study", str(tmp_path / "a" / "study.toml"), "-o", str(tmp_path / "b"), "--jobs", "1"])
     for name in ("metrics.csv", "predictions.csv", "models.csv"):
         assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
+    edited = tmp_path / "b" / "study.toml"
+    edited.write_text(text := edited.read_text(encoding="utf-8").replace('"knn",', ""), encoding="utf-8")
+    assert "knn" not in set(corotrace.run_study(edited, tmp_path / "b").metrics["model"])
+    assert edited.read_text(encoding="utf-8") == text
     assert "<b>ill" not in resumed.report.read_text(encoding="utf-8")
     assert ",'=<b>ill," in (tmp_path / "a" / "predictions.csv").read_text(encoding="utf-8")
     assert len(resumed.predictions.query("split == 'test' and model == 'knn'")) == 30

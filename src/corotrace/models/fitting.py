@@ -106,8 +106,8 @@ def _weighs(estimator: Estimator) -> bool:
 def _train(estimator: Estimator, rows: np.ndarray, labels: np.ndarray, **extra: Any) -> Estimator:
     if _weighs(estimator):
         extra["sample_weight"] = compute_sample_weight("balanced", labels)
-    # Checking its arguments takes scikit-learn longer than growing a small tree.
-    with warnings.catch_warnings(), config_context(assume_finite=True, skip_parameter_validation=True):
+    # Checking its input again takes scikit-learn longer than growing a small tree.
+    with warnings.catch_warnings(), config_context(assume_finite=True):
         warnings.simplefilter("ignore", ConvergenceWarning)
         return clone(estimator).fit(rows, labels, **extra)
 

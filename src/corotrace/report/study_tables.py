@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -219,17 +218,10 @@ def settings(results: Results) -> Captioned:
         said = [
             f"{name.rpartition('__')[2]} = "
             + ", ".join(
-                _short(value) + f" ({count(times, 'fold')})" * (times < len(chosen))
+                str(value) + f" ({count(times, 'fold')})" * (times < len(chosen))
                 for value, times in chosen[name].value_counts().items()
             )
             for name in chosen
         ]
         rows.append([run.contender.name, run.contender.summary, "; ".join(said)])
     return Captioned(["Model", "Method", "Main settings"], rows, 3)
-
-
-def _short(value: Any) -> str:
-    try:
-        return f"{float(value):.3g}"
-    except ValueError:
-        return str(value)

@@ -39,18 +39,33 @@ _ID_HEADERS = {
     ),
     *("name", "patientname", "firstname", "lastname", "surname", "initials", "accession", "fold", "split"),
 }
+# What the sheet reader calls the nameless first column that pandas and R write.
+SAVED_INDEX = "Unnamed: 0"
 _ID_WORD = re.compile(r"(?i:(^|[\s_.\-])(id|uid|uuid|mrn)($|[\s_.\-]))|[a-z]I[Dd]$")
 _DATE = re.compile(r"(\d{1,4}[-/. ]\w{1,9}|[A-Za-z]{3,9}\.? \d\d?,?)[-/. ]\d{1,4}([ T].*)?|(19|20)\d\d[01]\d[0-3]\d")
 
 
 def why_not_a_feature(sheet: Sheet, name: str, patients: np.ndarray) -> str | None:
     """What the column is, if it names or numbers the rows and does not describe them."""
-    if header_key(name) in _ID_HEADERS or _ID_WORD.search(name) or _is_numbering(sheet.text(name), patients):
+    if name == SAVED_INDEX or _named_as_id(name) or _is_numbering(sheet.text(name), patients):
         return "an id or a row number"
     if holds_dates(sheet, name):
         return "a date"
     if len(describe(sheet, name).levels) > min(MOST_LEVELS, max(2, len(set(patients)) // 2)):
         return "free text"
+    return None
+
+
+def _named_as_id(name: str) -> bool:
+    return header_key(name) in _ID_HEADERS or bool(_ID_WORD.search(name))
+
+
+def repeated_id(sheet: Sheet) -> str | None:
+    """A column of many ids or names, some of which come twice: its rows are probably not all of different people."""
+    for name in filter(_named_as_id, sheet.columns):
+        ids = sheet.labels(name)
+        if ROWS_TO_TELL_AN_ID <= len(set(ids) - {""}) < (ids != "").sum():
+            return name
     return None
 
 

@@ -60,7 +60,6 @@ def read_ecgs(
     reader: Reader,
     runner: Runner,
     store: Store,
-    *,
     whole_files: bool,
 ) -> tuple[Cohort, Ecgs | None]:
     """The cohort less its ECGs that failed or are incomplete, and what was kept of the others, if any are left.

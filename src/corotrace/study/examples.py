@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from corotrace.errors import InputError
+from corotrace.models.storage import unpack
 from corotrace.reading import Reading
 from corotrace.study.results import Results
 from corotrace.study.trials import Answer, Task, Trials
@@ -75,8 +76,6 @@ def explanations(results: Results, trials: Trials, read: Callable[[Path], list[R
     explain = run.contender.members[0].explain
     if not isinstance(answer, Answer) or explain is None:
         return []
-    from corotrace.models.storage import unpack
-
     fitted = unpack(answer.packed[0], setup.bench.inputs[run.contender.inputs].rows.shape[1:])
     pictures = []
     for index, name in enumerate(setup.cohort.classes[:MOST_EXPLAINED]):

@@ -14,6 +14,7 @@ from corotrace.formats.sheet_cells import fold, is_missing
 from corotrace.reading import SUFFIXES, is_companion, is_ecg_file
 from corotrace.study.angiography import Labelled, label_cohort
 from corotrace.study.angiography_options import AngiographyOptions
+from corotrace.study.clinical import repeated_id
 from corotrace.study.cohort import Dropped, Finding
 from corotrace.study.files import FILE_COLUMNS, locate, patients_from_paths
 from corotrace.study.options import StudyOptions
@@ -131,6 +132,11 @@ def _patient_column(sheet: Sheet, file: str | None, options: StudyOptions) -> st
     if file is None and (paths := _column_of_paths(sheet, options)):
         raise UsageError(
             f'{sheet.name}: "{paths}" seems to name ECG files. Say so with --file, or drop it with --ignore.'
+        )
+    if patient is None and (ids := repeated_id(sheet)):
+        raise UsageError(
+            f'{sheet.name}: some rows share their "{ids}". If they are of one patient, say so with --patient "{ids}". '
+            "If each row is another person, say so with --patient none."
         )
     return patient
 

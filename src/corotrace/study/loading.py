@@ -1,7 +1,7 @@
 """Everything that can be known of a cohort, and found wrong with it, before any ECG is read."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -112,8 +112,8 @@ def _choose_columns(main: Intake, options: StudyOptions) -> tuple[list[str], tup
     """The features, the columns for the baseline table, and why others are no features."""
     sheet, patients = main.sheet, main.cases["patient"].to_numpy(object)
     people = patients if patients[0] else sheet.rows
-    ignored = {sheet.require(name) for name in options.ignore}
-    named = [name for name in dict.fromkeys(map(sheet.require, options.features)) if name not in ignored]
+    ignored = set(_columns(sheet, options.ignore))
+    named = [name for name in dict.fromkeys(_columns(sheet, options.features)) if name not in ignored]
     for name in options.by:
         sheet.require(name)
     free = [name for name in sheet.columns if name not in main.reserved and name not in ignored]
@@ -134,6 +134,14 @@ def _choose_columns(main: Intake, options: StudyOptions) -> tuple[list[str], tup
             f"{sheet.name}: there is nothing to learn from: no column of ECG files, and no clinical column."
         )
     return features, baseline, [Finding("not_a_feature", name, f"It is {why}.") for name, why in unfit.items()]
+
+
+def _columns(sheet: Sheet, names: Sequence[str]) -> Iterator[str]:
+    """An option's list is split at commas, which a column's own name may hold too."""
+    while names:
+        pieces = next((count for count in (3, 2) if sheet.find(",".join(names[:count]))), 1)
+        yield sheet.require(",".join(names[:pieces]))
+        names = names[pieces:]
 
 
 def _wanted(cohort: Cohort, options: StudyOptions) -> np.ndarray:

@@ -16,6 +16,7 @@ from corotrace.errors import InputError, UsageError
 from corotrace.models.catalogue import CATALOGUE
 from corotrace.models.classifier import Classifier, ModelOptions, Shape
 from corotrace.models.fitting import Fitted, fit
+from corotrace.models.storage import pack
 from corotrace.study.contenders import Contender, Inputs
 
 # Enough training cases to tell a training AUC to the second decimal.
@@ -138,17 +139,26 @@ def _work(bench: Bench, item: tuple[str, Task, Classifier]) -> bytes:
         cpu_s = time.process_time() - started
         sample = _predict(fitted, rows[task.sample], truth.shape[1])
         scrambled = _predict(fitted, _scrambled(rows[task.test], task.scramble, bench.seed), truth.shape[1])
-    estimator = fitted.heads[0].estimator
     facts = {
         "cpu_s": cpu_s,
-        "settings": [{name: str(estimator.get_params()[name]) for name in classifier.grid}],
-        "history": {name: list(map(float, values)) for name, values in getattr(estimator, "history_", {}).items()},
+        "settings": [{name: _setting(fitted, name) for name in classifier.grid}],
+        "history": {
+            name: list(map(float, values))
+            for name, values in getattr(fitted.heads[0].estimator, "history_", {}).items()
+        },
     }
     stream = io.BytesIO()
     stream.write(json.dumps(facts).encode() + b"\n")
     for array in (test, sample, scrambled.reshape(len(task.scramble), *test.shape)):
         np.save(stream, array)
-    return stream.getvalue() + (_packed(fitted) if task.keep else b"")
+    return stream.getvalue() + (_packed(fitted, rows.shape[1:]) if task.keep else b"")
+
+
+def _setting(fitted: Fitted, name: str) -> str:
+    """Where the yes/no tasks were tuned differently, each one's value in turn."""
+    found = [head.estimator.get_params()[name] for head in fitted.heads]
+    texts = [f"{value:.3g}" if isinstance(value, float) else str(value) for value in found]
+    return "/".join(texts) if len(set(texts)) > 1 else texts[0]
 
 
 def _decode(content: bytes) -> Answer:
@@ -173,10 +183,8 @@ def _scrambled(rows: np.ndarray, column_sets: Sequence[np.ndarray], seed: int) -
     return copies.reshape(-1, *rows.shape[1:])
 
 
-def _packed(fitted: Fitted) -> bytes:
-    from corotrace.models.storage import pack  # skops takes a second to import, which only this fit need pay.
-
+def _packed(fitted: Fitted, row_shape: tuple[int, ...]) -> bytes:
     try:
-        return pack(fitted)
+        return pack(fitted, row_shape)
     except UsageError as error:
         raise InputError(str(error)) from error

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from threading import Event
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
 from corotrace.batch import OutputFolder, Runner
-from corotrace.formats.sheet import Problem
+from corotrace.formats.sheet import Problem, list_problems
 from corotrace.formats.sheet_writer import frame_csv
 from corotrace.metrics import Evaluation
 from corotrace.models.saved import model_files
@@ -29,11 +29,12 @@ from corotrace.study.plan import plan_study, set_up
 from corotrace.study.results import Results, collect
 from corotrace.study.trials import Trials
 from corotrace.study.validation import cross_validate
-from corotrace.workflows.common import content_key, read_all, settings
+from corotrace.workflows.common import BatchOptions, content_key, read_all, settings
 
-NAMED_PROBLEMS = 30
+OPTIONS_FILE = "study.toml"
+_READING = ("layout", "speed", "gain", "rate", "unit", "corrections")
 _ALWAYS_WRITTEN = (
-    *("metrics.csv", "predictions.csv", "audit.csv", "report.html", "study.toml", "model/model.json"),
+    *("metrics.csv", "predictions.csv", "audit.csv", "report.html", "model/model.json"),
     *("comparisons.csv", "models.csv", "baseline.csv", "tables.xlsx"),
 )
 
@@ -98,29 +99,23 @@ def run_study(
     estimators, or map names to them. A run that was interrupted goes on from the ECGs and folds that it had finished.
     """
     stated = StudyOptions.gather(cohort, **options)
-    reading_options, runner = settings(
-        {"layout": stated.layout, "speed": stated.speed, "gain": stated.gain, "rate": stated.rate, "unit": stated.unit}
-        | {
-            "corrections": stated.corrections,
-            "jobs": jobs,
-            "scheduler": scheduler,
-            "progress": progress,
-            "cancel": cancel,
-        }
-    )
+    reading_options, _ = settings(cast(BatchOptions, {name: getattr(stated, name) for name in _READING}))
+    read, runner = partial(read_all, options=reading_options), Runner(jobs, scheduler, progress, cancel)
     plan = plan_study(stated)
-    out = OutputFolder(output, "study", filter(None, (stated.cohort, stated.test, stated.angiography)))
-    out.claim(*_ALWAYS_WRITTEN)
+    out = OutputFolder(output, "study", filter(None, (cohort, stated.cohort, stated.test, stated.angiography)))
+    # A study that is run from the options file in its own folder, perhaps edited, leaves that file as it is.
+    rerun = Path(cohort).resolve() == (out.path / OPTIONS_FILE).resolve() and StudyOptions.gather(cohort) == stated
+    repeat = {} if rerun else {OPTIONS_FILE: stated.to_toml(out.path)}
+    out.claim(*_ALWAYS_WRITTEN, *repeat)
 
-    read = partial(read_all, options=reading_options)
     usable, ecgs = plan.cohort, None
     if usable.has_ecgs:
         out.protect(usable.cases["path"])
         reader = Reader(read, lambda path, views: content_key(path, reading_options, views, repr(reading_options)))
         usable, ecgs = read_ecgs(
-            usable, plan.representations, reader, runner, out.store("ecgs"), whole_files=stated.cohort.is_dir()
+            plan.cohort, plan.representations, reader, runner, out.store("ecgs"), stated.cohort.is_dir()
         )
-    unread = len(plan.cohort.dropped), len(usable.dropped)
+    unread = sum(len(step.labels) for step in usable.dropped[len(plan.cohort.dropped) :])
     setup = set_up(plan, usable, ecgs)
 
     trials = Trials(setup.bench, runner, out.store("fits"))
@@ -128,18 +123,16 @@ def run_study(
     with _stage(runner, "Working out the figures"):
         results = collect(setup, runs, broken)
         breakdowns = break_down(results)
-    insight, final, explained = (
-        look_closer(results, trials),
-        fit_final(results, trials),
-        explanations(results, trials, read),
-    )
+    insight = look_closer(results, trials)
+    explained = explanations(results, trials, read)
+    final = fit_final(results, trials)
 
-    audit = _audit_table(setup.cohort)
     with _stage(runner, "Writing the report"):
+        audit = _audit_table(setup.cohort)
         tables = {"predictions.csv": results.predictions, "audit.csv": audit, **breakdowns.files}
         model = model_files(final.manifest, final.packed) if final.manifest else {}
         files = {
-            "study.toml": stated.to_toml(out.path),
+            **repeat,
             **{name: frame_csv(table) for name, table in tables.items()},
             **{f"model/{name}": content for name, content in model.items()},
             **study_files(results, breakdowns, insight, final, mistakes(results, read), explained),
@@ -149,30 +142,30 @@ def run_study(
         out.write(name, content)
     out.prune("", files)
     trials.forget_others()
-
-    warnings = [f"{check.title}: {check.verdict}" for check in audit_checks(setup.cohort) if check.status == "check"]
-    steps = [
-        f"Left out, {step.reason}: {study_text.by_label(step.labels) or len(step.labels)}."
-        for step in setup.cohort.dropped
-    ]
     return Study(
-        out.path,
-        results.best.name,
-        study_text.headline(results),
-        results.evaluation.metrics,
-        results.predictions,
-        audit,
-        _with_cpu_time(breakdowns.models, results),
-        results.evaluation,
-        (
-            *map(str, setup.cohort.problems[:NAMED_PROBLEMS]),
-            *steps,
-            *warnings,
-            *study_text.cautions(results),
-            *final.notes,
-        ),
-        sum(len(step.labels) for step in usable.dropped[slice(*unread)]) + len(setup.cohort.problems) + len(broken),
+        folder=out.path,
+        best=results.best.name,
+        headline=study_text.headline(results),
+        metrics=results.evaluation.metrics,
+        predictions=results.predictions,
+        audit=audit,
+        models=_with_cpu_time(breakdowns.models, results),
+        evaluation=results.evaluation,
+        notes=(*_cohort_notes(setup.cohort), *study_text.cautions(results), *final.notes),
+        failed=unread + len(setup.cohort.problems) + len(broken),
     )
+
+
+def _cohort_notes(cohort: Cohort) -> list[str]:
+    return [
+        *cohort.notes,
+        *list_problems(cohort.problems).splitlines(),
+        *(
+            f"{len(step.labels):,} left out, {step.reason}. {study_text.by_label(step.labels)}".strip()
+            for step in cohort.dropped
+        ),
+        *(f"{check.title}: {check.verdict}" for check in audit_checks(cohort) if check.status == "check"),
+    ]
 
 
 @contextmanager
