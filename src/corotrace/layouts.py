@@ -9,6 +9,9 @@ INCOMPLETE = "incomplete"
 ROW_MM = 250.0
 SPEEDS_MM_PER_S = (25.0, 50.0)
 GAINS_MM_PER_MV = (5.0, 10.0, 20.0)
+# Wider than any machine's settings, and narrow enough to catch a slip of the decimal point.
+SPEED_RANGE_MM_PER_S = (5, 100)
+GAIN_RANGE_MM_PER_MV = (2, 40)
 CHEST_LEADS = LEADS[6:]
 
 # The sequences in which leads are printed, down each column in turn. A leading "-" prints a lead upside down.

@@ -1,10 +1,13 @@
 """What is known of a page once it is read, and the signal that follows from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from corotrace.ecg import LEADS, RATE_HZ, Ecg
+from corotrace.layouts import INCOMPLETE
+
+_NOT_ON_THE_PAGE = ": not on the page"
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,10 @@ class Trace:
     """Negative for a lead printed upside down, as -aVR is."""
     rhythm: bool = False
 
+    @property
+    def label(self) -> str:
+        return "-" * int(self.mm_per_mv < 0) + self.lead
+
 
 @dataclass(frozen=True, eq=False)
 class Page:
@@ -64,3 +71,12 @@ class Page:
             mv = np.interp(clock, time, (trace.zero_mm - trace.y_mm) / trace.mm_per_mv, left=np.nan, right=np.nan)
             np.copyto(signals[LEADS.index(trace.lead)], mv, where=np.isfinite(mv), casting="same_kind")
         return Ecg(signals)
+
+
+def called_incomplete(page: Page) -> Page:
+    """The page, with its layout and its first doubt saying so if it lacks any standard lead."""
+    missing = [lead for lead in LEADS if all(trace.lead != lead for trace in page.traces)]
+    if not missing:
+        return page
+    others = (doubt for doubt in page.doubts if not doubt.endswith(_NOT_ON_THE_PAGE))
+    return replace(page, layout=INCOMPLETE, doubts=(", ".join(missing) + _NOT_ON_THE_PAGE, *others))

@@ -1,5 +1,6 @@
 """From a picture or a PDF to pages that have been read. Both routes share everything after the tracing."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
@@ -7,18 +8,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from corotrace.ecg import LEADS
 from corotrace.errors import InputError
-from corotrace.layouts import INCOMPLETE, Layout
+from corotrace.layouts import Layout
 from corotrace.paper.arrange import Arrangement, arrange
 from corotrace.paper.checks import check_cells
 from corotrace.paper.columns import Stretch
 from corotrace.paper.crop import moved, trace_area
-from corotrace.paper.page import Page, PageOptions, Trace
+from corotrace.paper.page import Page, PageOptions, Trace, called_incomplete
 from corotrace.paper.picture import open_picture
 from corotrace.paper.redundancy import beats_coincide
-from corotrace.paper.scan import trace_picture
 from corotrace.paper.settings import read_settings
+from corotrace.paper.sheet import Sheet
 from corotrace.paper.tracing import Tracing
 
 # With this many labels in their places the scale is surely right, and no other is tried.
@@ -31,16 +31,25 @@ class NoTracesError(InputError):
 
 def read_picture(source: Path | bytes, options: PageOptions = PageOptions()) -> Page:
     """Read the ECG on a photo, scan or screenshot."""
-    return _whole(_read_sheet(open_picture(source), options))
+    return page_of(Sheet(open_picture(source)), options)
 
 
 def read_pdf(source: Path | bytes, options: PageOptions = PageOptions()) -> list[Page]:
-    """Read every ECG in a PDF. Consecutive sheets that hold different leads make one ECG."""
+    """Read every ECG in a PDF."""
     from corotrace.paper.pdf import pdf_sheets
 
+    return pages_of(map(Sheet, pdf_sheets(source)), options)
+
+
+def page_of(sheet: Sheet, options: PageOptions) -> Page:
+    return called_incomplete(_read_sheet(sheet, options)[0])
+
+
+def pages_of(sheets: Iterable[Sheet], options: PageOptions) -> list[Page]:
+    """The ECGs on a PDF's sheets. Consecutive sheets that hold different leads make one ECG."""
     groups: list[list[tuple[Page, Layout]]] = []
     errors: dict[int, InputError] = {}
-    for number, sheet in enumerate(pdf_sheets(source), 1):
+    for number, sheet in enumerate(sheets, 1):
         try:
             part = _read_sheet(sheet, options)
         except InputError as error:
@@ -57,15 +66,15 @@ def read_pdf(source: Path | bytes, options: PageOptions = PageOptions()) -> list
     ]
     if not groups:
         raise InputError("; ".join(unread) or "no ECG traces were found in the PDF")
-    pages = [_whole(_joined(group)) for group in groups]
+    pages = [called_incomplete(_joined(group)[0]) for group in groups]
     return [replace(page, doubts=(*page.doubts, *unread)) for page in pages]
 
 
-def _read_sheet(sheet: Tracing | np.ndarray, options: PageOptions) -> tuple[Page, Layout]:
+def _read_sheet(sheet: Sheet, options: PageOptions) -> tuple[Page, Layout]:
     """The first tracing that its labels bear out, or else the best."""
     error: InputError = NoTracesError("no ECG traces were found on the page")
     found: list[tuple[int, Page, Layout]] = []
-    for tracing in [sheet] if isinstance(sheet, Tracing) else trace_picture(sheet, options):
+    for tracing in sheet.tracings(options):
         if not tracing.rows:
             continue
         try:
@@ -75,13 +84,27 @@ def _read_sheet(sheet: Tracing | np.ndarray, options: PageOptions) -> tuple[Page
             page = _page(tracing, arrangement, options)
         except InputError as cause:
             error = cause if isinstance(error, NoTracesError) else error
+            if _only_the_layout_is_off(tracing, options):
+                break
             continue
         found.append((arrangement.labels_read - len(page.doubts) - 2 * len(found), page, arrangement.layout))
-        if arrangement.labels_read >= _CONVINCING_LABELS or len(page.doubts) <= 1:
+        if (
+            arrangement.labels_read >= _CONVINCING_LABELS
+            or len(page.doubts) <= 1
+            or _only_the_layout_is_off(tracing, options)
+        ):
             break
     if not found:
         raise error
     return max(found, key=lambda each: each[0])[1:]
+
+
+def _only_the_layout_is_off(tracing: Tracing, options: PageOptions) -> bool:
+    """Whether the labels bear out this scale in another layout than the stated one, so that no other scale will do."""
+    try:
+        return bool(options.layout) and arrange(tracing).labels_read >= _CONVINCING_LABELS
+    except InputError:
+        return False
 
 
 def _page(tracing: Tracing, arrangement: Arrangement, options: PageOptions) -> Page:
@@ -115,15 +138,6 @@ def _page(tracing: Tracing, arrangement: Arrangement, options: PageOptions) -> P
 
 def _leads(page: Page) -> set[str]:
     return {trace.lead for trace in page.traces if not trace.rhythm}
-
-
-def _whole(part: tuple[Page, Layout]) -> Page:
-    """The page, called incomplete if it lacks any standard lead."""
-    page = part[0]
-    missing = [lead for lead in LEADS if all(trace.lead != lead for trace in page.traces)]
-    if not missing:
-        return page
-    return replace(page, layout=INCOMPLETE, doubts=(f"{', '.join(missing)}: not on the page", *page.doubts))
 
 
 def _joined(parts: list[tuple[Page, Layout]]) -> tuple[Page, Layout]:

@@ -79,10 +79,7 @@ def _page_view(page: Page) -> dict[str, Any]:
         "picture": data_uri(stream.getvalue(), "image/jpeg"),
         "caption": f"Layout {page.layout}, {page.mm_per_s:g} mm/s, {page.mm_per_mv:g} mm/mV",
         "step_mm": STEP_X_MM,
-        "traces": [
-            {"lead": "-" * int(t.mm_per_mv < 0) + t.lead} | _known({"x_mm": t.x_mm[0], "zero_mm": t.zero_mm})
-            for t in page.traces
-        ],
+        "traces": [{"lead": t.label} | _known({"x_mm": t.x_mm[0], "zero_mm": t.zero_mm}) for t in page.traces],
         **_packed(curves),
     }
 

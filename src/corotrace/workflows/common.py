@@ -10,7 +10,7 @@ from typing import Generic, Protocol, TypedDict, TypeVar
 from corotrace import reading
 from corotrace.batch import Inputs, OutputFolder, Runner, file_digest, find_inputs, fingerprint
 from corotrace.errors import UsageError
-from corotrace.layouts import LAYOUTS
+from corotrace.layouts import GAIN_RANGE_MM_PER_MV, LAYOUTS, SPEED_RANGE_MM_PER_S
 from corotrace.paper.page import PageOptions
 from corotrace.reading import Reading, ReadOptions
 
@@ -18,9 +18,6 @@ Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 SKIPPED = "skipped.txt"
 CORRECTED = "a saved correction was applied"
-# Wider than any machine's settings, and narrow enough to catch a slip of the decimal point.
-SPEED_RANGE_MM_PER_S = (5, 100)
-GAIN_RANGE_MM_PER_MV = (2, 40)
 
 
 class RunOptions(TypedDict, total=False):
