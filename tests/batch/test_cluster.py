@@ -8,6 +8,8 @@ import sys
 import time
 from contextlib import ExitStack
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import corotrace
@@ -32,11 +34,11 @@ def cluster(tmp_path_factory):
             stack.callback(process.kill)
             return process
 
-        start("scheduler", "--port", "0")
+        scheduler = start("scheduler", "--port", "0")
         workers = [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
         with distributed.Client(scheduler_file=folder / "scheduler.json", timeout=120, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
-        yield json.loads((folder / "scheduler.json").read_text())["address"], workers
+        yield json.loads((folder / "scheduler.json").read_text())["address"], workers, scheduler
 
 
 def test_a_crash_or_a_hang_on_the_cluster_fails_alone(cluster):
@@ -49,8 +51,21 @@ def test_a_crash_or_a_hang_on_the_cluster_fails_alone(cluster):
     assert [worker.poll() for worker in cluster[1]] == [None, None]
 
 
+def test_the_folds_of_a_study_give_a_local_runs_predictions(cluster, tmp_path):
+    rng = np.random.default_rng(0)
+    ill = np.arange(80) % 2
+    pd.DataFrame({"label": np.where(ill, "CAD", "none"), "troponin": rng.normal(ill)}).to_csv(
+        tmp_path / "cohort.csv", index=False
+    )
+    here, there = (
+        corotrace.run_study(tmp_path / "cohort.csv", tmp_path / name, models=["logistic"], folds=3, scheduler=address)
+        for name, address in (("here", None), ("there", cluster[0]))
+    )
+    pd.testing.assert_frame_equal(here.predictions, there.predictions)
+
+
 def test_results_equal_a_local_runs_though_a_worker_is_killed_in_mid_run(cluster, tmp_path, write_ecgs):
-    address, workers = cluster
+    address, workers, _ = cluster
     folder = write_ecgs(tmp_path / "in", *(f"{number}.csv" for number in range(30)))
     (folder / "empty.png").touch()
 
@@ -66,6 +81,13 @@ def test_results_equal_a_local_runs_though_a_worker_is_killed_in_mid_run(cluster
         assert len(results) >= 3
         assert all(path.read_bytes() == (there / path.name).read_bytes() for path in results)
     assert workers[0].wait() != 0
+
+
+def test_losing_the_scheduler_ends_the_run_with_a_message(cluster):
+    address, _, scheduler = cluster
+    with pytest.raises(corotrace.UsageError, match="the cluster cannot go on"):
+        for _ in run_batch(time.sleep, [0.01] * 400, Runner(scheduler=address)):
+            scheduler.kill()
 
 
 def test_a_scheduler_that_does_not_answer_is_a_wrong_call(monkeypatch):
