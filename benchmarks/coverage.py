@@ -75,7 +75,8 @@ def coverage(scenario: Scenario, studies: int) -> pd.Series:
         for key, (low, high) in _row_bootstrap(frame[frame["model"] == 0], rng).items():
             held[f"baseline: {' '.join(key)}"] = low <= true[key] <= high
         p_values = result.comparisons.set_index(["class", "metric"])["p_value"]
-        outcomes.append(held | {f"p < 0.05: {' '.join(key)}": p_values[key] < 0.05 for key in TESTED if key in p_values})
+        alarms = {f"p < 0.05: {' '.join(key)}": p_values[key] < 0.05 for key in TESTED if key in p_values}
+        outcomes.append(held | alarms)
     return 100 * pd.DataFrame(outcomes).astype(float).mean()
 
 

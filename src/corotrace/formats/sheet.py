@@ -169,11 +169,18 @@ def _find_header(head: np.ndarray, keys: set[str]) -> int:
     # Saved data frames have no name over their first column.
     full = filled + ((head[:, 0] == "") & (head[-1, 0] != "")) >= _HEADER_FILL * usual
     at = int(full.argmax())
+    # Names above numbers are the header, even if the rows below run on past them.
+    if at and filled[at - 1] > max(1, usual / 3) and _has_numbers(head[at]) and not _has_numbers(head[at - 1]):
+        at -= 1
     # A row that has gaps, above a fuller row without a number in it, holds group names or export details.
-    while at + 2 < len(head) and "" in head[at, 1:][head[at + 1, 1:] != ""] and not any(map(is_number, head[at + 1])):
+    while at + 2 < len(head) and "" in head[at, 1:][head[at + 1, 1:] != ""] and not _has_numbers(head[at + 1]):
         at += 1
     matches = _matches(head[: at + 3], keys) * (filled[: at + 3] >= min(2, usual))
     return at if matches[at] == matches.max() else int(matches.argmax())
+
+
+def _has_numbers(cells: np.ndarray) -> bool:
+    return any(map(is_number, cells))
 
 
 def _to_sheet(path: Path, grid: Grid, at: int) -> Sheet:
@@ -205,7 +212,7 @@ def _rows_that_are_not_data(header: np.ndarray, body: np.ndarray) -> dict[int, s
     repeats = np.flatnonzero(body[:, named] == header[named])
     passed = {int(index): "a repeat of the header" for index in repeats if (body[index] == header).all()}
     first = [cell for cell in body[0] if cell]
-    if all(map(_UNIT.fullmatch, first)) and any(map(is_number, body[1][body[0] != ""])):
+    if all(map(_UNIT.fullmatch, first)) and _has_numbers(body[1][body[0] != ""]):
         passed[0] = "a row of units"
     word = int((body[-1] != "").argmax())
     if _FOOTER.fullmatch(body[-1, word]) and (body[:, word] == body[-1, word]).sum() == 1:

@@ -10,7 +10,7 @@ from scipy import sparse
 
 # More patients than this are dealt at random into as many groups, each resampled as one: the variance is the same.
 MAX_UNITS = 4096
-# Half an imaginary patient on each side keeps an interval open at 0/n and n/n. For a proportion this is Jeffreys' interval.
+# Half an imaginary patient on each side keeps an interval open at 0/n and n/n, as in Jeffreys' interval.
 PRIOR_PATIENTS = 0.5
 TAILS = (0.025, 0.975)
 # Above this share of filled entries, a dense product is the faster.
@@ -66,6 +66,10 @@ class Bootstrap:
         """The weighted sum of one value for each row: (resamples,)."""
         by_unit = np.bincount(self.unit_of_patient[patients], values, len(self.weights))
         return (by_unit.astype(np.float32) @ self.weights).astype(float)
+
+    def weight_of(self, patients: float) -> np.ndarray:
+        """The summed weight of this many patients, which is independent of how it is shared among them."""
+        return np.random.default_rng([self.seed, 1]).standard_gamma(patients, self.resamples)
 
     def prior(self, cells: int, shares: np.ndarray) -> np.ndarray:
         """The weights of imaginary patients, (cells, resamples, classes), of whom each class gets its share."""

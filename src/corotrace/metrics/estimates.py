@@ -44,7 +44,7 @@ def count_estimates(
         fewer, more = np.sort([observed.support, observed.called], axis=0)
         own = bootstrap.prior(4, np.ones(len(classes)))
         # Over all classes, one error is both a false positive and a false negative.
-        shared = bootstrap.prior(2, by_rarity(np.where(fewer > 0, fewer, more)))[[0, 1, 1, 0]]
+        shared = bootstrap.prior(2, by_rarity(fewer + more * (fewer == 0)))[[0, 1, 1, 0]]
         for_classes, for_averages = (
             [observed, resampled, Counts(resampled.cells + patient_rows * prior)] for prior in (own, shared)
         )
@@ -64,7 +64,7 @@ def _rate(metric: str, versions: list[np.ndarray]) -> Estimate:
     value = float(versions[0])
     if reason := why_blank(metric, value):
         return Estimate(np.nan, note=reason)
-    return Estimate(value, *versions[1:3]) if len(versions) > 1 else Estimate(value)
+    return Estimate(value, versions[1], versions[2]) if len(versions) > 1 else Estimate(value)
 
 
 def _score_estimates(run: Predictions, bootstrap: Bootstrap, specificity: float, patient_rows: np.ndarray) -> Estimates:
@@ -72,7 +72,7 @@ def _score_estimates(run: Predictions, bootstrap: Bootstrap, specificity: float,
     sides = np.array([[truth.sum(), (~truth).sum()] for truth, _, _ in columns], float)
     plain = [_score_figures(*column, bootstrap, specificity, run.has_probabilities) for column in columns]
     people = sides / patient_rows[:, None]
-    usable = sides.all(axis=1)
+    usable = sides.min(axis=1) > 0
     alone = _smooth(plain, people, np.ones(len(plain)), bootstrap)
     figures = {
         (name, metric): each for name, row in zip(run.classes, alone, strict=True) for metric, each in row.items()
@@ -150,7 +150,8 @@ def _smooth(
         }
         for metric, (size, at_best, at_worst) in terms.items():
             if metric in row and (each := row[metric]).resampled.size:
-                mixed = (each.resampled * size + best * at_best + worst * at_worst) / (size + best + worst)
+                real = bootstrap.weight_of(size)
+                mixed = (each.resampled * real + best * at_best + worst * at_worst) / (real + best + worst)
                 row[metric] = Estimate(each.value, each.resampled, mixed)
         smoothed.append(row)
     return smoothed

@@ -200,7 +200,7 @@ def _groups(frame: pd.DataFrame, column: str) -> dict[str, pd.DataFrame]:
 
 def _table(figures: Estimates, classes: tuple[str, ...], **names: str) -> pd.DataFrame:
     place = {name: index for index, name in enumerate((*classes, *AVERAGES, OVERALL))}
-    rows = [
+    rows: list[tuple[Any, ...]] = [
         (*names.values(), name, metric, each.value, low, high, each.note)
         for ((name, metric), each), (low, high) in zip(figures.items(), intervals(figures), strict=True)
     ]

@@ -149,13 +149,13 @@ def _find_classes(labels: list[str], calls: list[str], scored: list[str]) -> tup
     offered = called | set(scored)
     if len(actual | offered) > MAX_CLASSES:
         raise UsageError(
-            f"There are {len(actual | offered):,} classes, such as {listed(labels + calls, 4)}; the limit is {MAX_CLASSES}. "
-            'Do "label" and "predicted" hold class names? Scores go in columns named p_CLASS.'
+            f"There are {len(actual | offered):,} classes, such as {listed(labels + calls, 4)}; the limit is "
+            f'{MAX_CLASSES}. Do "label" and "predicted" hold class names? Scores go in columns named p_CLASS.'
         )
-    if len(actual) > 1 and not actual & offered:
+    if len(actual) > 1 and offered and not actual & offered:
         raise UsageError(
             f"The labels ({listed(in_order(actual))}) and the predictions ({listed(in_order(offered))}) have no class "
-            f'in common. Translate them, as in --map "{in_order(actual)[0]}={in_order(offered)[0] if offered else "X"}".'
+            f'in common. Translate them, as in --map "{in_order(actual)[0]}={in_order(offered)[0]}".'
         )
     classes, notes = actual | offered, []
     if combined:
@@ -239,7 +239,8 @@ def _decide(run: Predictions, has_call: np.ndarray) -> tuple[Predictions, np.nda
         predicted = scores >= DECISION_THRESHOLD
         if one_sided:
             predicted[:, ~given] = ~predicted[:, [only]]
-        rule = f"{run.classes[only] if one_sided else 'a class'} is predicted at a probability of {DECISION_THRESHOLD} or more."
+        subject = run.classes[only] if one_sided else "a class"
+        rule = f"{subject} is predicted at a probability of {DECISION_THRESHOLD} or more."
         return replace(run, predicted=predicted), complete, opening + rule
     if given.sum() > 1 and not run.multilabel:
         highest = np.where(np.isnan(scores), -np.inf, scores).argmax(axis=1)

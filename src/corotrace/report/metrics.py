@@ -180,7 +180,7 @@ def _methods(evaluation: Evaluation) -> str:
         "AUCs of models with one row for each patient were compared by DeLong's paired test.": "DeLong" in methods,
         f"{'Other differences' if 'DeLong' in methods else 'Differences'} were tested against their standard error in "
         f"the paired bootstrap of {unit}.": methods - {"DeLong"},
-        "P-values are two-sided, and were adjusted by Holm's method over all pairs compared on the same figure.": methods,
+        "Two-sided p-values were adjusted by Holm's method over all pairs compared on one figure.": methods,
         f"Metrics were computed with corotrace {__version__}.": True,
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -22,7 +23,8 @@ MAX_LINES, MAX_PANELS, MAX_MATRIX_CLASSES = 7, 12, 20
 _MAX_POINTS = 1500
 _THRESHOLDS = np.linspace(0.01, 0.9, 90)
 _SHADES = LinearSegmentedColormap.from_list("shades", ["#f5f9fc", "#7fb8d8", "#0a4f7d"])
-_GUIDE = {"color": "#98a4b0", "linewidth": 0.7, "zorder": 1}
+_GUIDE: dict[str, Any] = {"color": "#98a4b0", "linewidth": 0.7, "zorder": 1}
+_SLANTED: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
 _LETTER_IN = 0.068
 
 
@@ -129,8 +131,9 @@ def curve_figure(curve: Curve, evaluation: Evaluation, results: list[Result], st
 def confusion_figure(evaluation: Evaluation, results: list[Result], stem: str, remark: str) -> Picture | None:
     """A matrix for each model; where labels name several classes, the best model's 2x2 table for each class."""
     caption = "Rows are actual and columns predicted. Each cell gives its cases and its share of the row."
+    names = ("Yes", "No") if evaluation.multilabel else evaluation.classes
     if evaluation.multilabel:
-        best, names = results[0], ("Yes", "No")
+        best = results[0]
         matrices = [
             (name, np.reshape([best.estimates[name, cell].value for cell in ("tp", "fn", "fp", "tn")], (2, 2)))
             for name in evaluation.classes
@@ -138,7 +141,6 @@ def confusion_figure(evaluation: Evaluation, results: list[Result], stem: str, r
         ]
         caption = f"Each class as a yes/no question{f', for {best.model}' * (len(results) > 1)}. {caption}"
     else:
-        names = evaluation.classes
         matrices = [
             (result.model * (len(results) > 1), np.mean(each, axis=0))
             for result in results
@@ -157,15 +159,13 @@ def confusion_figure(evaluation: Evaluation, results: list[Result], stem: str, r
     side_in = min(width_in / columns - left_in - 0.1, 0.7 * len(names))
     slanted = tick_in > side_in / len(names)
     figure, panels = _panels(
-        len(matrices[:MAX_PANELS]), columns, width_in, side_in, left_in, 0.45 + 0.7 * tick_in * slanted
+        len(matrices[:MAX_PANELS]), columns, width_in, side_in, left_in, 0.45 + 0.55 * tick_in * slanted
     )
     for axes, (title, matrix) in zip(panels, matrices, strict=False):
         _draw_matrix(axes, matrix, side_in / len(names))
         axes.set_title(_short(title))
         places = np.arange(len(names)) + 0.5
-        axes.set_xticks(
-            places, ticks, **({"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {})
-        )
+        axes.set_xticks(places, ticks, **(_SLANTED if slanted else {}))
         axes.set_yticks(places, ticks)
     return finish(figure, stem + "confusion", caption + remark)
 
@@ -198,7 +198,7 @@ def _short(name: str, limit: int = 22) -> str:
     return name if len(name) <= limit else f"{name[: limit // 2]}…{name[1 - limit // 2 :]}"
 
 
-def _style(curve: Curve, order: int) -> dict[str, object]:
+def _style(curve: Curve, order: int) -> dict[str, Any]:
     return line_style(order) | ({"marker": MARKERS[order], "linewidth": 1.0} if curve.name == "calibration" else {})
 
 
@@ -251,7 +251,7 @@ def _frame(axes: Axes, curve: Curve, share: float | None) -> None:
         axes.plot(_THRESHOLDS, share - (1 - share) * _THRESHOLDS / (1 - _THRESHOLDS), linestyle="--", **_GUIDE)
         axes.axhline(0, color=MUTED, linewidth=0.7)
         axes.set_ylim(-0.15 * share, 1.08 * share)
-        axes.locator_params(axis="y", nbins=3, steps=[1, 2, 5, 10])
+        axes.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10])
         return
     axes.set(yticks=ticks, ylim=(-0.02, 1.02))
     if curve.name != "precision-recall":
@@ -266,7 +266,7 @@ def _draw_matrix(axes: Axes, matrix: np.ndarray, cell_in: float) -> None:
     axes.set(xlabel="Predicted", ylabel="Actual", ylim=(len(matrix), 0))
     axes.tick_params(length=0, labelcolor=INK)
     axes.spines[:].set_visible(False)
-    size = min(8.0, 105 * cell_in / max(len(f"{matrix.max():,.0f}"), 4))
+    size = min(8.0, 90 * cell_in / max(len(f"{matrix.max():,.0f}"), 4))
     for (row, column), cases in np.ndenumerate(matrix):
         text = f"{cases:,.0f}" + f"\n{shares[row, column]:.0%}" * bool(cases)
         colour = "white" if shares[row, column] > 0.66 else INK

@@ -134,7 +134,8 @@ def blank_reasons(evaluation: Evaluation, named: dict[str, Result]) -> list[str]
             if estimate.note:
                 found.setdefault((name, estimate.note), {}).setdefault(label, set()).add(metric)
     return [
-        f"{name}, {listed(sorted(set().union(*models.values())))}{f', for {listed(models)}' * (len(named) > 1)}. {reason}"
+        f"{name}, {listed(sorted(set().union(*models.values())))}"
+        f"{f', for {listed(models)}' * (len(named) > 1)}. {reason}"
         for (name, reason), models in found.items()
     ]
 

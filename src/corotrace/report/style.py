@@ -12,6 +12,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from PIL import Image
 
 # Okabe and Ito's palette without its yellow, which vanishes on white.
@@ -24,14 +25,16 @@ COLUMN_IN, PAGE_IN = 3.5, 7.2
 PRINT_DPI = 300
 
 _SETTINGS: dict[Any, Any] = {
-    "font.family": "DejaVu Sans",
-    "font.size": 8,
+    # Journals ask for Arial or Helvetica. DejaVu comes with Matplotlib, and has the letters that they lack.
+    "font.family": ["sans-serif", "DejaVu Sans"],
+    "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
+    "font.size": 8.5,
     "text.color": INK,
     "text.parse_math": False,  # A class may be called "$1".
     "text.usetex": False,
     "figure.facecolor": "white",
     "axes.facecolor": "white",
-    "axes.titlesize": 8.5,
+    "axes.titlesize": 9,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
     "axes.titley": 1.0,  # Finding a title's place by layout doubles the time to draw.
@@ -41,20 +44,20 @@ _SETTINGS: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "grid.color": RULE,
     "grid.linewidth": 0.5,
     "lines.linewidth": 1.3,
     "lines.markersize": 3.5,
     "legend.frameon": False,
-    "legend.fontsize": 7,
+    "legend.fontsize": 7.5,
     "legend.handlelength": 2.4,
     "svg.fonttype": "none",  # Text stays editable.
     "svg.hashsalt": "corotrace",
     **{
         f"{axis}tick.{key}": value
         for axis in "xy"
-        for key, value in {"color": MUTED, "labelsize": 7, "major.size": 2.5, "major.width": 0.6}.items()
+        for key, value in {"color": MUTED, "labelsize": 7.5, "major.size": 2.5, "major.width": 0.6}.items()
     },
 }
 # Matplotlib's settings are global, and the web page draws from several threads.
@@ -101,5 +104,4 @@ def finish(figure: Figure, name: str, caption: str) -> Picture:
     pixels = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
     pixels.save(png, "png", dpi=(PRINT_DPI, PRINT_DPI), compress_level=2)
     figure.savefig(svg, format="svg", metadata={"Date": None})
-    text = svg.getvalue().replace("'DejaVu Sans'", "'DejaVu Sans', Verdana, Arial, sans-serif")
-    return Picture(name, caption, text, png.getvalue(), figure.get_figwidth())
+    return Picture(name, caption, svg.getvalue(), png.getvalue(), figure.get_figwidth())

@@ -112,7 +112,7 @@ def label_cohort(
     if angio_dates is not None:
         untimed = kept & (days_before == 0) & ((taken % DAY_S == 0) | (done[match] % DAY_S == DAY_S - 1))
         notes += [
-            f"ECGs from the day of the angiography, with no times to show which came first, were kept: {untimed.sum():,}."
+            f"Kept, from the day of the angiography with no times to show which came first: {untimed.sum():,}."
         ] * bool(untimed.any())
     labels = findings.labels[match[kept]]
     return Labelled(
@@ -158,7 +158,7 @@ def _patient_column(sheet: Sheet, name: str | None) -> str:
 def _patients(listed: np.ndarray, operated: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """One number for each patient of the two sheets, and -1 for a blank.
 
-    007 and 7 are two patients, unless some ECG finds its angiography only without the zeros: a spreadsheet dropped them.
+    007 and 7 are two patients, unless some ECG finds its angiography only without the zeros, which Excel drops.
     """
     codes, spellings = pd.factorize(np.concatenate([listed, operated]))
     exact = np.array([id_key(text) or None for text in spellings], object)

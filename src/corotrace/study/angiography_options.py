@@ -48,7 +48,7 @@ class AngiographyOptions:
         for field in fields(self):
             if field.name in needs and getattr(self, field.name) != field.default and not needs[field.name][1]:
                 raise UsageError(f"{_flag(field.name)} needs {needs[field.name][0]}.")
-        if self.stenosis and self.groups != "vessel" and not set(VESSELS) <= set(self.columns):
+        if self.stenosis and not set(VESSELS) <= set(self.columns) and self.groups != "vessel":
             raise UsageError(f"--groups {self.groups} needs a column for each of LAD, LCX and RCA in --stenosis.")
 
     @property

@@ -56,9 +56,9 @@ def read_dates(sheet: Sheet, column: str, order: str | None = None) -> tuple[np.
         chosen = orders.get(separator)
         if chosen is None and dmy is not None and mdy is not None and dmy != mdy:
             raise UsageError(
-                f'{sheet.name}, row {sheet.rows[(codes == index).argmax()]}: {column}: "{texts[index]}" may be day/month '
-                "or month/day, and the rest of the column does not settle it. Give --date-order dmy or --date-order mdy, "
-                "or write the dates as 2024-01-31."
+                f'{sheet.name}, row {sheet.rows[(codes == index).argmax()]}: {column}: "{texts[index]}" may be '
+                "day/month or month/day, and the rest of the column does not settle it. Give --date-order dmy or "
+                "--date-order mdy, or write the dates as 2024-01-31."
             )
         seconds.append(mdy if chosen == "mdy" or (chosen is None and dmy is None) else dmy)
     dates = np.array(seconds, "datetime64[s]")[codes]
@@ -94,7 +94,7 @@ def _check_for_swaps(sheet: Sheet, column: str, spellings: list[Spelling]) -> No
         and all(dt.date.fromordinal(day + _EPOCH).day <= 12 for day in days)
     ):
         raise UsageError(
-            f"{sheet.name}: in {column}, every date after the 12th of a month is text and every other is an Excel date, "
+            f"{sheet.name}: in {column}, every date after the 12th of a month is text and the rest are Excel dates, "
             "as happens when Excel swaps day and month. Check them; if they are right, give --date-order to go on."
         )
 

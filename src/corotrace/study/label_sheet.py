@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -68,13 +68,17 @@ def join_labels(
 def match_paths(wanted: Sequence[str], offered: Sequence[str], meanings: Sequence[object]) -> np.ndarray:
     """For each wanted path, the offered one that ends with it or that it ends with, in whole names.
 
-    Failing that, case and suffix are passed over. Offers that fit alike must have one meaning, and an offer serves
-    one file; otherwise the result is `AMBIGUOUS`.
+    Failing that, case is passed over, then a suffix that only one side has. Offers that fit alike must have one
+    meaning, and an offer serves one file; otherwise the result is `AMBIGUOUS`.
     """
     match = np.full(len(wanted), UNMATCHED)
     exact = np.zeros(len(wanted), bool)
-    spellings: tuple[Callable[[str], str], ...] = (_plain, lambda path: _plain(path).casefold(), _without_suffix)
-    for spell in spellings:
+    for spell_wanted, spell_offered in (
+        (_plain, _plain),
+        (_caseless, _caseless),
+        (_without_suffix, _caseless),
+        (_caseless, _without_suffix),
+    ):
         if not len(left := np.flatnonzero(match == UNMATCHED)):
             break
         whole: dict[str, dict[object, int]] = defaultdict(dict)
@@ -82,12 +86,12 @@ def match_paths(wanted: Sequence[str], offered: Sequence[str], meanings: Sequenc
         taken = set(match.tolist())
         for row, path in enumerate(offered):
             if path and row not in taken:
-                key, *tails = _tails(spell(path))
+                key, *tails = _tails(spell_offered(path))
                 whole[key].setdefault(meanings[row], row)
                 for tail in tails:
                     ending[tail].setdefault(meanings[row], row)
-        for at in left:
-            key, *tails = _tails(spell(wanted[at]))
+        for at in left.tolist():
+            key, *tails = _tails(spell_wanted(wanted[at]))
             exact[at] = key in whole
             if (
                 fits := whole.get(key)
@@ -104,8 +108,12 @@ def _plain(path: str) -> str:
     return "/".join(name for name in names if name not in ("", ".", ".."))
 
 
+def _caseless(path: str) -> str:
+    return _plain(path).casefold()
+
+
 def _without_suffix(path: str) -> str:
-    return re.sub(r"\.[a-z]\w{1,4}(#\d+)?$", r"\1", _plain(path).casefold())
+    return re.sub(r"\.[a-z]\w{1,4}(#\d+)?$", r"\1", _caseless(path))
 
 
 def _tails(path: str) -> list[str]:

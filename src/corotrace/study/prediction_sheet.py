@@ -35,7 +35,7 @@ class PredictionTable:
 
 def parse_map(entries: Iterable[str]) -> dict[str, str]:
     """The pairs of "normal=NOR,old MI=LAD". Nothing after the = leaves a label's rows out."""
-    pairs = {}
+    pairs: dict[str, str] = {}
     for entry in entries:
         if not re.fullmatch(r"[^=]+=[^=,]*(,[^=]+=[^=,]*)*,?", entry):
             raise UsageError(f'--map "{entry}": write it as OLD=NEW, such as normal=NOR.')
@@ -46,7 +46,7 @@ def parse_map(entries: Iterable[str]) -> dict[str, str]:
 def read_predictions(
     sheet: Sheet, mapping: Mapping[str, str], truth: Truth | None, label: str | None = None, patient: str | None = None
 ) -> PredictionTable:
-    """Give each class one spelling, match score columns to classes by name, and set aside rows that `predict` failed."""
+    """Give each class one spelling, match score columns to classes by name, and set aside failed rows."""
     if truth is not None:
         labels, owner = truth.labels, sheet.find(*PATIENT_COLUMNS)
     else:
@@ -75,7 +75,7 @@ def read_predictions(
     scores, problems, notes = _read_scores(sheet, names, both_sides)
     if not called and not scores:
         raise UsageError(
-            f'{sheet.name}: no column "predicted", and none of scores, such as "{SCORE_PREFIX}{max(columns["label"])}". '
+            f'{sheet.name}: no column "predicted", and no scores such as "{SCORE_PREFIX}{max(columns["label"])}". '
             f"Its columns are: {listed(sheet.columns, 30)}."
         )
     if unused := [old for old in mapping if fold(old) not in names.translated]:
@@ -144,7 +144,8 @@ def _read_scores(
     sheet: Sheet, names: _Names, translate: bool
 ) -> tuple[dict[str, np.ndarray], list[Problem], list[str]]:
     values: dict[str, np.ndarray] = {}
-    problems, strangers, columns = [], [], {}
+    columns: dict[str, str] = {}
+    problems, strangers = [], []
     for column in sheet.columns:
         if not (match := _SCORE_COLUMN.fullmatch(column)):
             continue
@@ -164,8 +165,8 @@ def _read_scores(
         )
         values = {name: column for name, column in values.items() if name not in strangers}
     merged: dict[str, list[np.ndarray]] = {}
-    for name, column in values.items():
-        merged.setdefault(names.of(name, translate), []).append(column)
+    for name, numbers in values.items():
+        merged.setdefault(names.of(name, translate), []).append(numbers)
     # Classes that --map joins: exclusive ones add up, and of separate questions the highest speaks.
     join = np.sum if len(merged) < len(values) and _add_up_to_one(list(values.values())) else np.max
     scores = {SCORE_PREFIX + name: join(each, axis=0) for name, each in merged.items() if name}

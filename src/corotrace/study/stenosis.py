@@ -134,7 +134,8 @@ def _rule(options: AngiographyOptions, classes: tuple[str, ...]) -> str:
     unknown = "A case was excluded if a blank, unreadable or imprecise entry left its class open."
     if options.groups == "severity":
         bands = "CAD-RADS bands" if options.cuts is None else "the bands"
-        return f"The class was the worst stenosis of the {listed(options.columns)} on angiography, in {bands} {listed(classes)}. {unknown}"
+        worst = f"the worst stenosis of the {listed(options.columns)} on angiography"
+        return f"The class was {worst}, in {bands} {listed(classes)}. {unknown}"
     vessels = listed(vessel for vessel in VESSELS if vessel in options.columns)
     sentences = [f"On angiography of the {vessels}, a stenosis of {options.threshold:g}% or more was obstructive."]
     if LEFT_MAIN in options.columns:

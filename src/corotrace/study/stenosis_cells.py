@@ -17,6 +17,9 @@ _JUST = 1e-6
 # Numbers that never pass this are grades, such as CAD-RADS 0 to 5, and not percentages.
 _HIGHEST_GRADE = 5
 _LONGEST_CELL = 200
+# What the bare numbers of a column are.
+_PERCENT, _MIXED = "percentages", "percentages, perhaps with fractions"
+_FRACTIONS, _FLAGS = "fractions, where 0.8 is 80%", "flags, where 1 is obstructive and 0 is not"
 
 # Grades follow CAD-RADS.
 _WORDS: dict[str, Span] = {
@@ -94,33 +97,36 @@ def read_spans(sheet: Sheet, columns: dict[str, str], thresholds: dict[str, floa
     for artery, (codes, spellings) in factors.items():
         numbers = [number for number in bare[artery] if number]
         has_fraction, has_whole = any(number < 1 for number in numbers), any(number > 1 for number in numbers)
-        fractions = not has_whole and (has_fraction or (largest == 1 and not flags and not has_percent))
-        cells = []
-        for text, number in zip(spellings, bare[artery], strict=True):
-            span, fault = UNKNOWN, ""
-            if number is not None and flags:
-                span = read_span("yes" if number else "no", thresholds.get(artery)) or UNKNOWN
-            elif number is not None and fractions:
-                span = (round(100 * number, 9),) * 2
-            elif number and (number < 1 or (number == 1 and (has_fraction or not has_whole))):
-                fault = f'"{text}" may be {number:g}% or {100 * number:g}%; write it with a % sign'
-            elif not is_missing(text):
-                read = read_span(text, thresholds.get(artery))
-                span, fault = read or UNKNOWN, "" if read else f'"{text}" is not a stenosis, such as 80, 70-90% or CTO'
-            cells.append((*span, is_missing(text), fault))
-        low, high, blank, faults = (
-            np.array(values, kind)[codes]
-            for values, kind in zip(zip(*cells, strict=True), (float, float, bool, object), strict=True)
-        )
-        reading = "1 as obstructive and 0 as not" if flags else "fractions, 0.8 as 80%" if fractions else ""
-        spans[artery] = Spans(
-            low,
-            high,
-            blank,
-            faults,
-            f"{sheet.name}: {columns[artery]} is read with {reading}." * bool(reading and numbers),
-        )
+        if flags:
+            scale = _FLAGS
+        elif has_whole:
+            scale = _MIXED if has_fraction else _PERCENT
+        else:
+            scale = _FRACTIONS if has_fraction or (largest == 1 and not has_percent) else _MIXED
+        cells = [_read_cell(text, scale, thresholds.get(artery)) for text in spellings]
+        low, high = np.array([UNKNOWN if isinstance(cell, str) else cell for cell in cells], float)[codes].T
+        faults = np.array([cell if isinstance(cell, str) else "" for cell in cells], object)[codes]
+        blank = np.array(list(map(is_missing, spellings)))[codes]
+        unusual = numbers and scale in (_FLAGS, _FRACTIONS)
+        note = f"{sheet.name}: {columns[artery]} is read as {scale}." if unusual else ""
+        spans[artery] = Spans(low, high, blank, faults, note)
     return spans
+
+
+def _read_cell(text: str, scale: str, threshold: float | None) -> Span | str:
+    """The span, or why there is none."""
+    if is_missing(text):
+        return UNKNOWN
+    number = _bare_number(text)
+    if number is not None and scale == _FRACTIONS:
+        return round(100 * number, 9), round(100 * number, 9)
+    if number and number <= 1 and scale == _MIXED:
+        return f'"{text}" may be {number:g}% or {100 * number:g}%; write it with a % sign'
+    if number is not None and scale == _FLAGS:
+        span = read_span("yes" if number else "no", threshold)
+    else:
+        span = (1, 1) if number == 1 else read_span(text, threshold)
+    return span or f'"{text}" is not a degree of stenosis, such as 80, 70-90% or CTO'
 
 
 def _bare_number(text: str) -> float | None:
