@@ -87,12 +87,18 @@ def test_ids_row_numbers_dates_and_names_are_never_features(plan):
         "chart": rng.choice(900_000, ROWS, replace=False) + 100_000,
         "seen": ["2020-01-05", "2020-02-06", "2021-03-07"] * 20,
         "who": [f"Person {row}" for row in range(ROWS)],
+        "history": ["see Mr Roe's letter", "moved", *[""] * (ROWS - 2)],
         "body mass index": rng.integers(18, 40, ROWS),
         "lipid": rng.choice(["high", "low", "?"], ROWS),
     }
-    assert features(plan(columns)) == ["ldl", "body mass index", "lipid"]
+    assert features(plan(columns)) == ["body mass index", "ldl", "lipid"]
     with pytest.raises(UsageError, match='"k" cannot be a feature'):
         plan(columns, features="k")
+
+
+def test_a_blank_in_a_column_of_ticks_means_no(plan):
+    cohort = plan({"smoker": ["x", "", ""] * 20}, features="smoker").cohort
+    assert list(cohort.clinical[:3, 0]) == [1, 0, 0]
 
 
 def test_an_id_that_repeats_under_an_unusual_name_stops_a_table(plan):

@@ -27,7 +27,7 @@ class Column:
 
     name: str
     levels: tuple[str, ...] = ()
-    """Two levels make a single indicator, of the second."""
+    """One or two levels make a single indicator, of the last."""
 
     @property
     def width(self) -> int:

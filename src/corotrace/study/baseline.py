@@ -46,6 +46,8 @@ def _variables(cohort: Cohort, ecgs: Ecgs | None) -> Iterator[tuple[str, np.ndar
         numbers, labels = sheet.numbers(name)[0], sheet.labels(name)
         if not describe(sheet, name).levels and len(set(labels) - {""}) > MOST_CODES:
             yield name, numbers
+        elif len(describe(sheet, name).levels) == 1 and "" in labels:
+            yield name, np.where(labels == "", "no", "yes").astype(object)
         elif len(set(labels)) <= MOST_LEVELS_SHOWN:
             yield name, np.array([label.removesuffix(".0") for label in labels], object)
     acute = cohort.cases["acute"].to_numpy(float)

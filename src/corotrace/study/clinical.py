@@ -42,6 +42,7 @@ _ID_HEADERS = {
 # What the sheet reader calls the nameless first column that pandas and R write.
 SAVED_INDEX = "Unnamed: 0"
 _ID_WORD = re.compile(r"(?i:(^|[\s_.\-])(id|uid|uuid|mrn)($|[\s_.\-]))|[a-z]I[Dd]$")
+_NOTES = re.compile(r"(note|comment|remark)s?", re.I)
 _DATE = re.compile(r"(\d{1,4}[-/. ]\w{1,9}|[A-Za-z]{3,9}\.? \d\d?,?)[-/. ]\d{1,4}([ T].*)?|(19|20)\d\d[01]\d[0-3]\d")
 
 
@@ -51,9 +52,16 @@ def why_not_a_feature(sheet: Sheet, name: str, patients: np.ndarray) -> str | No
         return "an id or a row number"
     if holds_dates(sheet, name):
         return "a date"
-    if len(describe(sheet, name).levels) > min(MOST_LEVELS, max(2, len(set(patients)) // 2)):
+    if describe(sheet, name).levels and _is_free_text(name, sheet.labels(name), patients):
         return "free text"
     return None
+
+
+def _is_free_text(name: str, labels: np.ndarray, patients: np.ndarray) -> bool:
+    """Too many different texts, or mostly texts that only one patient has."""
+    given = labels != ""
+    whose = pd.Series(patients[given]).groupby(labels[given]).nunique()
+    return len(whose) > MOST_LEVELS or (whose == 1).mean() > 0.5 or bool(_NOTES.fullmatch(name))
 
 
 def _named_as_id(name: str) -> bool:
@@ -120,6 +128,8 @@ def _indicators(sheet: Sheet, name: str, levels: tuple[str, ...]) -> tuple[np.nd
         Problem(sheet.name, int(sheet.rows[at]), f'{name}: "{cells[at]}" is not one of {", ".join(levels)}')
         for at in np.flatnonzero((index < 0) & (cells != ""))
     ]
+    if len(levels) == 1:  # A column of ticks, where a blank means no.
+        block = np.nan_to_num(block)
     return block if len(levels) > 2 else block[:, -1], problems
 
 

@@ -59,7 +59,8 @@ def _assemble(parts: list[Intake], options: StudyOptions) -> tuple[Cohort, list[
         unread = list_problems(main.derived.problems if main.derived else [])
         raise UsageError(f"{main.sheet.name}: every row was left out: {steps}.\n{unread}".rstrip())
     features, baseline, findings = _choose_columns(main, options)
-    columns = tuple(clinical.describe(main.sheet, name) for name in features)
+    # By name, so that moving a column in the sheet changes no figure.
+    columns = tuple(clinical.describe(main.sheet, name) for name in sorted(features, key=fold))
     problems, values, start = [], [], 0
     for part in parts:
         matrix, unread = clinical.encode(part.sheet, columns)
