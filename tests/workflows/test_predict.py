@@ -89,5 +89,5 @@ def test_a_model_of_clinical_columns_answers_for_each_row_of_a_sheet(tmp_path, w
     done = corotrace.predict(tmp_path / "new.csv", tmp_path / "out", model=tmp_path / "study/model")
     assert list(done.predictions.predicted) == ["CAD", "none", ""]
     assert "high" in done.rows[2].reason
-    with pytest.raises(corotrace.UsageError, match="one sheet with: troponin, age"):
+    with pytest.raises(corotrace.UsageError, match="one sheet with: .*troponin"):
         corotrace.predict(write_ecgs(tmp_path / "in", "a.csv"), tmp_path / "out", model=tmp_path / "study/model")

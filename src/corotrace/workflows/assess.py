@@ -24,6 +24,8 @@ class Assessment:
 
 def assess(found: Reading, *, shipped_model: bool = True) -> Assessment:
     """Measure an ECG and, unless another model is to, judge it. One without beats fails, and can still be seen."""
+    if found.status == "failed":
+        return Assessment("failed", found.reason, {"sheet": None})
     view = {"sheet": sheet_view(found)}
     try:
         beats = find_beats(found.ecg)

@@ -106,11 +106,16 @@ def _assess_file(options: ReadOptions, representation: "Representation | None", 
     for found in common.read_all(file.path, options):
         result, vector = _represent(found, representation) if representation else (assess(found), b"")
         view = script_json(result.view).encode()
-        probabilities = [round(float(value), PROBABILITY_DECIMALS) for value in result.probabilities.values()]
-        measurements = ",".join("" if math.isnan(value) else f"{value + 0:g}" for value in result.measurements.values())
-        rows.append((result.status, result.reason, result.predicted, probabilities, measurements, len(view)))
+        rows.append((*said(result), len(view)))
         attachments += [view, vector]
     return b"\n".join([json.dumps(rows).encode(), *attachments])
+
+
+def said(result: Assessment) -> tuple[str, str, str, list[float], str]:
+    """The fields of a `Case` from `status` to `measurements`."""
+    probabilities = [round(float(value), PROBABILITY_DECIMALS) for value in result.probabilities.values()]
+    measurements = ",".join("" if math.isnan(value) else f"{value + 0:g}" for value in result.measurements.values())
+    return result.status, result.reason, result.predicted, probabilities, measurements
 
 
 def _represent(found: Reading, representation: "Representation") -> tuple[Assessment, bytes]:

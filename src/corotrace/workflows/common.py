@@ -17,6 +17,7 @@ from corotrace.reading import Reading, ReadOptions
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 SKIPPED = "skipped.txt"
+READING_KEYWORDS = ("layout", "speed", "gain", "rate", "unit", "corrections")
 CORRECTED = "a saved correction was applied"
 
 

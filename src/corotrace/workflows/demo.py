@@ -66,7 +66,7 @@ def demo(output: str | Path, **options: Unpack[RunOptions]) -> Demo:
 
     out, runner = OutputFolder(output, "demo"), Runner(**options)
     pages = write_pages(out, runner)
-    sheet = _write_cohort(out)
+    sheet = write_cohort(out)
     return Demo(
         out.path,
         predict(pages, out.path / "predict", **options),
@@ -104,7 +104,7 @@ def draw_example(example: Example) -> bytes:
     return stream.getvalue()
 
 
-def _write_cohort(out: OutputFolder) -> Path:
+def write_cohort(out: OutputFolder) -> Path:
     rng = np.random.default_rng(0)
     rows = []
     for patient in range(PATIENTS):

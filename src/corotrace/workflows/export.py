@@ -13,6 +13,7 @@ from corotrace.formats.sheet_writer import csv_text
 from corotrace.reading import Reading, ReadOptions
 from corotrace.workflows import common
 from corotrace.workflows.common import BatchOptions, Paths, Results
+from corotrace.workflows.record import record_run
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,6 +71,7 @@ class _Task(NamedTuple):
 def export(inputs: Paths, output: str | Path, product: Product, options: BatchOptions) -> Exports:
     read_options, runner = common.settings(options)
     out = OutputFolder(output, product.command)
+    inputs = common.as_paths(inputs)
     found = common.gather(inputs, out)
     out.claim(SUMMARY)
 
@@ -102,6 +104,7 @@ def export(inputs: Paths, output: str | Path, product: Product, options: BatchOp
     shelf.clear_stale({file.name for file in found.files}, {name for row in flat for name in row.outputs})
     out.write(SUMMARY, csv_text(COLUMNS, ([getattr(row, column) for column in COLUMNS] for row in flat)))
     common.list_skipped(out, found.skipped)
+    record_run(out, inputs, {**options, "format": product.kind}, zip(found.files, rows, strict=True))
     store.prune(keys)
     return Exports(out.path, flat, found.skipped, resumed)
 
@@ -116,6 +119,8 @@ def _make_files(product: Product, options: ReadOptions, task: _Task) -> list[tup
             row = replace(row, mm_per_s=float(page.mm_per_s), mm_per_mv=float(page.mm_per_mv))
         folder, slash, stem = (task.stem if number == 1 else name).rpartition("/")
         try:
+            if found.status == "failed":
+                raise InputError(found.reason)
             files = {folder + slash + file: content for file, content in product.make(found, stem).items()}
         except InputError as error:
             row, files = Exported(name, "failed", str(error)), {}

@@ -16,6 +16,7 @@ from corotrace.report.predict import REPORT, VIEWS_FOLDER, ModelFacts, report_fi
 from corotrace.workflows import common
 from corotrace.workflows.cases import Case, CaseFiles
 from corotrace.workflows.common import BatchOptions, Paths, Results
+from corotrace.workflows.record import record_run
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,7 +41,7 @@ class Predictions(Results[Case]):
         """`predictions.csv`: `file`, `status`, `reason`, `predicted`, and `p_CLASS` for each class."""
         import pandas as pd
 
-        columns, rows = _prediction_table(self.rows, self.classes)
+        columns, rows = prediction_table(self.rows, self.classes)
         return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns[4:], float))
 
     @cached_property
@@ -48,7 +49,7 @@ class Predictions(Results[Case]):
         """`measurements.csv`: `file`, the rate, intervals and axes, and each lead's amplitudes."""
         import pandas as pd
 
-        text = io.StringIO(b"".join(_measurement_table(self.rows)).decode())
+        text = io.StringIO(b"".join(measurement_table(self.rows)).decode())
         frame = pd.read_csv(text, usecols=MEASUREMENT_NAMES, dtype=float)
         return pd.concat([self.predictions["file"], frame], axis="columns")
 
@@ -63,15 +64,18 @@ def predict(
     gets a `failed` row and raises nothing.
     """
     read_options, runner = common.settings(options)
-    out = OutputFolder(output, "predict")
+    inputs, out = common.as_paths(inputs), OutputFolder(output, "predict")
     if model is None:
         facts, found = shipped_model_facts(), _claim(out, common.gather(inputs, out))
         files = CaseFiles(found.files, read_options, runner, out.store("predict"), None)
         cases = [case for group in files.cases for case in group]
     else:
-        facts, found, files, cases = _with_saved_model(common.as_paths(inputs), out, model, read_options, runner)
+        facts, found, files, cases = _with_saved_model(inputs, out, model, read_options, runner)
 
     _write(out, cases, files, facts, found.skipped)
+    answered: dict[object, Case] = {case.place: case for case in cases if case.place}
+    in_files = ([answered.get(case.place, case) for case in group] for group in files.cases)
+    record_run(out, inputs, {**options, "model": model}, zip(found.files, in_files, strict=True))
     out.store("predict").prune(files.keys)
     return Predictions(out.path, cases, found.skipped, files.resumed, facts.classes)
 
@@ -113,8 +117,8 @@ def _write(
     common.list_skipped(out, skipped)
     if all(out.holds(name, source) for name in (PREDICTIONS, MEASUREMENTS, REPORT, *views)):
         return
-    out.write(PREDICTIONS, csv_text(*_prediction_table(cases, facts.classes)), source)
-    out.write(MEASUREMENTS, _measurement_table(cases), source)
+    out.write(PREDICTIONS, csv_text(*prediction_table(cases, facts.classes)), source)
+    out.write(MEASUREMENTS, measurement_table(cases), source)
     written = []
     for name, content in report_files(cases, files.view, facts, skipped):
         out.write(name, content, source)
@@ -122,7 +126,7 @@ def _write(
     out.prune(VIEWS_FOLDER, keep=written)
 
 
-def _prediction_table(cases: Sequence[Case], classes: Sequence[str]) -> tuple[list[str], Iterator[tuple[object, ...]]]:
+def prediction_table(cases: Sequence[Case], classes: Sequence[str]) -> tuple[list[str], Iterator[tuple[object, ...]]]:
     blank = [None] * len(classes)
     return (
         ["file", "status", "reason", "predicted", *(f"p_{name}" for name in classes)],
@@ -130,7 +134,7 @@ def _prediction_table(cases: Sequence[Case], classes: Sequence[str]) -> tuple[li
     )
 
 
-def _measurement_table(cases: Sequence[Case]) -> Iterator[bytes]:
+def measurement_table(cases: Sequence[Case]) -> Iterator[bytes]:
     yield csv_text(["file", *MEASUREMENT_NAMES], []).encode()
     blank = "," * (len(MEASUREMENT_NAMES) - 1)
     for case in cases:
