@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -98,7 +99,7 @@ class Sheet:
         codes, spellings = pd.factorize(self.text(column))
         usual: dict[str, str] = {}
         for index in np.argsort(-np.bincount(codes), kind="stable"):
-            usual.setdefault(fold(spellings[index]), spellings[index])
+            usual.setdefault(fold(spellings[index]), unicodedata.normalize("NFC", spellings[index]))
         # Beside "+", a dash is the negative class.
         known = [
             "" if is_missing(text) and not (text == "-" and "+" in usual) else usual[fold(text)] for text in spellings

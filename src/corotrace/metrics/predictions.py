@@ -103,10 +103,10 @@ def to_runs(frame: pd.DataFrame, questions: tuple[str, ...] = ()) -> Runs:
         classes, multilabel, notes = _find_classes(label_names, call_names, list(columns))
     truth = _indicators(label_names, classes)[labels]
     predicted = _indicators(call_names, classes)[calls]
-    scores = np.full(truth.shape, np.nan, order="F")
-    for name in columns.keys() & classes:
-        scores[:, classes.index(name)] = frame[columns[name]].to_numpy(float, na_value=np.nan)
-    scores[np.isinf(scores)] = np.nan
+    scores = None
+    if columns:
+        scores = frame.reindex(columns=[SCORE_PREFIX + name for name in classes]).to_numpy(float, na_value=np.nan)
+        scores = np.where(np.isinf(scores), np.nan, scores)
 
     groups = _group_rows(frame, labels >= 0)
     cases, patients = _identities(frame, list(groups.values()))
@@ -220,10 +220,8 @@ def _are_probabilities(scores: np.ndarray) -> bool:
 
 def _decide(run: Predictions, has_call: np.ndarray) -> tuple[Predictions, np.ndarray, str]:
     """Complete one model's scores and calls. Returns it, its usable rows, and the rule used, in words."""
-    assert run.scores is not None
     scores = run.scores
-    given = ~np.isnan(scores).all(axis=0)
-    if not given.any():
+    if scores is None or not (given := ~np.isnan(scores).all(axis=0)).any():
         return replace(run, scores=None), has_call, ""
     probabilities, only = _are_probabilities(scores), int(given.argmax())
     one_sided = not run.multilabel and given.sum() == 1 and len(given) <= 2

@@ -180,6 +180,8 @@ def _add_up_to_one(columns: list[np.ndarray]) -> bool:
 def _set_aside(sheet: Sheet, truth: Truth | None, names: np.ndarray) -> tuple[np.ndarray, list[str]]:
     column = sheet.find("status")
     status = pd.Series(sheet.ids(column)).str.lower().to_numpy() if column else np.full(len(sheet), "")
+    if not set(status) <= {"ok", "check", "failed", ""}:  # Then it is the user's own, and not that of `predict`.
+        status = np.full(len(sheet), "")
     reasons = np.where(status == "failed", "the ECG failed to be read", "" if truth is None else truth.reasons)
     kept, notes = reasons == "", []
     groups = {f"Left out ({reason})": reasons == reason for reason in pd.unique(reasons[~kept])}

@@ -46,7 +46,7 @@ _FILLER = re.compile(
 _VALUE = r"(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?|\.\d+)"
 _BARE = re.compile(_VALUE)
 _FIGURE = re.compile(rf"(>=|<=|≥|≤|>|<)? ?{_VALUE} ?%?(?: ?(?:[-‐–—−]|to) ?{_VALUE} ?%?|(\+) ?%?)?")
-_BETWEEN_LESIONS = re.compile(r"[;+](?= ?\w)|, |,(?=\D)|(?<=\D),| and |[()]")
+_BETWEEN_LESIONS = re.compile(r"(?<!\de)[;+](?= ?\w)|, |,(?=\D)|(?<=\D),| and |[()]")
 
 
 @dataclass(frozen=True, eq=False)
