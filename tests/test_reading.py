@@ -128,7 +128,7 @@ def test_a_correction_is_a_source_of_its_page(tmp_path):
 
 
 def test_a_path_that_gives_no_ecg_says_why(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_SIGNAL_BYTES", 10)
+    monkeypatch.setattr(reading.kinds, "MAX_SIGNAL_BYTES", 10)
     save({"a.docx": b"x", "a.dat": b"x", "big.csv": b"x" * 11}, tmp_path)
     causes = {"absent.csv": "no such file", ".": "folder", "a.docx": "not read", "a.dat": "a.hea", "big.csv": "limit"}
     for name, cause in causes.items():
