@@ -35,8 +35,6 @@ SAME_TABLE = {
     "two files joined": CLEAN.replace("\nNA", "\npatient,label,p\nNA"),
     "thousands and true minus": CLEAN.replace("1234.5", '"1,234.5"').replace("-", "−"),
     "byte order mark": "\ufeff" + CLEAN,
-    "Excel's Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
-    "Excel's plain CSV": CLEAN.encode("cp1252"),
 }
 
 
@@ -88,7 +86,9 @@ def test_labels_take_their_commonest_spelling_and_missing_ones_are_blank(read):
         ("a,b\nx,0,5\ny,0,25\n", "row 2 has more cells than the header"),
         ("a,b\n" + "1,2\n" * 300 + "1,2,3\n", "row 302 has more cells"),
         ('a,b\n1,"2\n3,4\n', "never closed"),
-        (bytes(range(256)), "not a table"),
+        (bytes(range(128)), "not a table"),
+        (CLEAN.encode("cp1252"), 'save it as "CSV UTF-8"'),
+        (CLEAN.encode("utf-16"), 'save it as "CSV UTF-8"'),
         (b"PK\x03\x04 cut short", "not a readable workbook"),
     ],
 )

@@ -194,7 +194,7 @@ def _to_sheet(path: Path, grid: Grid, at: int) -> Sheet:
                 "put quotes around text and numbers that hold the separator"
             )
     passed = _rows_that_are_not_data(header, body)
-    notes = [f"{path.name}: {grid.note}."] if grid.note else []
+    notes = [f'{path.name}: read the worksheet "{grid.tab}".'] if grid.tab else []
     notes += [f"{path.name}, row {rows[index]}: passed over as {what}." for index, what in passed.items()]
     if passed:
         body, rows = np.delete(body, list(passed), axis=0), np.delete(rows, list(passed))

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from charset_normalizer import from_bytes
 
 from corotrace.errors import InputError
 from corotrace.formats.sheet_excel import read_tabs
@@ -25,9 +24,8 @@ HEAD_ROWS = 200
 
 # In a tie the earlier wins: a comma is also a decimal mark.
 _SEPARATORS = ("\t", ";", "|", ",")
-# What Excel saves in the West. Among all code pages, a few accented letters are taken for Chinese.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_NOT_TEXT = 'not a table in UTF-8 text; in Excel, save it as "CSV UTF-8" or as a workbook'
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +38,6 @@ class Grid:
     """Each row's number as a spreadsheet shows it."""
     tab: str = ""
     """The worksheet's name, in a workbook that has several."""
-    note: str = ""
-    """A choice made in reading, which the user should hear of."""
     fields: tuple[int, ...] = ()
     """In a text file, how many fields each of the first rows has, by row number from 1."""
 
@@ -55,21 +51,19 @@ def read_grids(path: Path) -> Iterator[Grid]:
             is_workbook = stream.read(4) in _WORKBOOK_SIGNATURES
         if is_workbook:
             for name, cells in read_tabs(path, MAX_CELLS):
-                yield Grid(*_tidy(cells), tab=name, note=name and f'read the worksheet "{name}"')
+                yield Grid(*_tidy(cells), tab=name)
         else:
             yield _read_text(path)
     except OSError as error:
         raise InputError(f"cannot be opened ({error.strerror or error})") from error
+    except UnicodeDecodeError as error:
+        raise InputError(_NOT_TEXT) from error
 
 
 def _read_text(path: Path) -> Grid:
-    decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if decoded is None or "\0" in (text := str(decoded)):
-        raise InputError('not a table in a known text encoding; save it as "CSV UTF-8" or as an Excel workbook')
-    note = 'read as Western European text; if letters look wrong, save it as "CSV UTF-8"' * (
-        decoded.encoding == "cp1252"
-    )
-    del decoded
+    text = path.read_bytes().decode("utf-8-sig")
+    if "\0" in text:  # pandas would end the cell there.
+        raise InputError(_NOT_TEXT)
     if not text or text.isspace():
         raise InputError("the file is empty")
     try:
@@ -93,7 +87,7 @@ def _read_text(path: Path) -> Grid:
         if ragged := re.search(r"in line (\d+)", str(error)):
             raise InputError(f"row {ragged[1]} has more cells than the header; put quotes around its text") from error
         raise InputError('a quotation mark (") is opened and never closed') from error
-    return Grid(*_tidy(frame.to_numpy(copy=True), has_apostrophes), note=note, fields=fields)
+    return Grid(*_tidy(frame.to_numpy(copy=True), has_apostrophes), fields=fields)
 
 
 def _find_separator(head: str) -> tuple[str, tuple[int, ...]]:
