@@ -22,6 +22,7 @@ WALLS = (("II", "III", "aVF"), ("I", "aVL"), LEADS[6:])
 ST_RISE_MV = dict.fromkeys(LEADS, 0.1) | {"V2": 0.2, "V3": 0.2}
 ST_FALL_MV, INVERTED_T_MV = -0.05, -0.1
 DEEP_Q_MV, LONG_Q_MS = -0.1, 30
+POOR_R_MV = 0.3
 
 # Measurement, lowest and highest usual value, and the words for below and above.
 RANGES = (
@@ -42,14 +43,15 @@ def findings(measurements: Mapping[str, float]) -> tuple[str, ...]:
         return {lead: measurements[f"{lead}_{name}"] for lead in LEADS}
 
     j, j60, t, q, q_ms = map(of, ("st_j_mv", "st_j60_mv", "t_mv", "q_mv", "q_ms"))
-    raised = {lead for lead in LEADS if j[lead] >= ST_RISE_MV[lead] and j60[lead] >= ST_RISE_MV[lead]}
     # An ST segment that starts low but climbs at once is normal.
     lowered = {lead for lead in LEADS if j[lead] <= ST_FALL_MV and j60[lead] <= ST_FALL_MV}
     with_q = {lead for lead in LEADS if q[lead] <= DEEP_Q_MV and q_ms[lead] >= LONG_Q_MS}
     inverted = {lead for lead in LEADS if t[lead] <= INVERTED_T_MV}
 
-    said = [f"ST {_mean_mv(j, leads)} in {_listed(leads)}" for part in (raised, lowered) for leads in _by_wall(part)]
+    said = [f"ST {_mean_mv(j, leads)} in {_listed(leads)}" for leads in (*raised_st(measurements), *_by_wall(lowered))]
     said += [f"Q waves in {_listed(leads)}" for leads in _by_wall(with_q)]
+    if "V3" not in with_q and measurements["V3_r_mv"] <= POOR_R_MV and measurements["V3_s_mv"] < -POOR_R_MV:
+        said.append(f"Poor R progression, {measurements['V3_r_mv']:.2f} mV in V3")
     said += [f"T inverted, {_mean_mv(t, leads)}, in {_listed(leads)}" for leads in _by_wall(inverted)]
     for name, lowest, highest, below, above in RANGES:
         value = measurements[name]
@@ -58,6 +60,12 @@ def findings(measurements: Mapping[str, float]) -> tuple[str, ...]:
     if np.isnan(measurements["pr_ms"]):
         said.append("No P wave found")
     return tuple(said)
+
+
+def raised_st(measurements: Mapping[str, float]) -> list[list[str]]:
+    """For each wall that has ST elevation, the leads that show it."""
+    lowest = {lead: min(measurements[f"{lead}_st_j_mv"], measurements[f"{lead}_st_j60_mv"]) for lead in LEADS}
+    return list(_by_wall({lead for lead, mv in lowest.items() if mv >= ST_RISE_MV[lead]}))
 
 
 def _by_wall(leads: set[str]) -> Iterator[list[str]]:

@@ -15,7 +15,7 @@ MEASUREMENT_NAMES = (*OVERALL, *RHYTHM, *(f"{lead}_{name}" for lead in LEADS for
 SMALLEST_WAVE_MV = 0.03
 
 # From I and II to the frontal plane, x to the left and y downwards: aVF is the height times the cosine of 30°.
-_LIMB_FROM_XY = LIMB_FROM_I_II @ np.array([[1, 0], [0.5, np.sqrt(3) / 2]])
+LIMB_FROM_XY = LIMB_FROM_I_II @ np.array([[1, 0], [0.5, np.sqrt(3) / 2]])
 _SCALES = np.array([10.0 ** (3 if name.endswith("_mv") or name in RHYTHM else 0) for name in MEASUREMENT_NAMES])
 
 
@@ -72,5 +72,5 @@ def _axis_deg(wave: np.ndarray) -> float:
     area = wave[:6].sum(axis=1)
     if np.isnan(area).any():
         return np.nan
-    x, y = area @ _LIMB_FROM_XY
+    x, y = area @ LIMB_FROM_XY
     return float(np.degrees(np.arctan2(y, x)))

@@ -18,6 +18,8 @@ SLOWEST_BPM = 20.0
 # No heart gives more. A signal that does is in other units.
 LARGEST_MV = 25.0
 SMALLEST_QRS_MV = 0.1
+# A test signal stays this long this near both its top and its bottom, in every lead. A QRS is pointed in some.
+HELD_S, NEAR_LEVEL = 0.08, 0.15
 
 # The beats are cut wider than they are kept, to be centred once all leads are in.
 _MARGIN = round(0.04 * RATE_HZ)
@@ -156,10 +158,19 @@ def _completed(median: np.ndarray) -> np.ndarray:
     qrs_mv = np.ptp(filled[:, _QRS], axis=1)
     filled[(known[:, _CORE].mean(axis=1) < 0.8) | (qrs_mv < FLAT_MV)] = np.nan
     if np.isnan(filled).all() or qrs_mv.max() < SMALLEST_QRS_MV:
-        raise InputError(f"no heartbeat reaches {SMALLEST_QRS_MV} mV: check the recording's unit and gain")
+        raise InputError(f"no heartbeats reach {SMALLEST_QRS_MV} mV: this is no ECG, or its unit or gain is wrong")
     if qrs_mv.max() > LARGEST_MV:
         raise InputError(f"the heartbeats are {qrs_mv.max():.0f} mV tall: check the recording's unit and gain")
+    if _is_square(filled[np.isfinite(filled[:, 0])]):
+        raise InputError("no heartbeats were found: the signal is a square wave, such as a machine's calibration")
     return Ecg(filled).with_limb_leads().signals
+
+
+def _is_square(mv: np.ndarray) -> bool:
+    low, high = mv.min(axis=1, keepdims=True), mv.max(axis=1, keepdims=True)
+    height = (mv - low) / (high - low)
+    held = np.minimum((height < NEAR_LEVEL).sum(axis=1), (height > 1 - NEAR_LEVEL).sum(axis=1))
+    return bool(held.min() >= HELD_S * RATE_HZ)
 
 
 def _centred(median: np.ndarray) -> tuple[np.ndarray, float]:

@@ -4,14 +4,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from corotrace.beats import Beats, features
+from corotrace.beats import Beats, features, measure
 from corotrace.errors import InputError
-from corotrace.models.territory_doubts import doubts
+from corotrace.models.territory_doubts import signal_doubts, verdict_doubts
 from corotrace.models.territory_evidence import Evidence, evidence_for
 from corotrace.models.territory_input import network_input
 from corotrace.models.territory_networks import CLASSES, FLAGS, fingerprint, run_networks, run_trees, settings
 
-__all__ = ["CLASSES", "Evidence", "Verdict", "assess", "embed", "explain", "fingerprint", "thresholds"]
+__all__ = [
+    "CLASSES",
+    "Evidence",
+    "Verdict",
+    "assess",
+    "embed",
+    "explain",
+    "fingerprint",
+    "recording_doubts",
+    "thresholds",
+]
 
 # The model was trained with up to one column of a page missing.
 MOST_MISSING_LEADS = 3
@@ -35,16 +45,20 @@ def assess(beats: Beats) -> Verdict:
     networks, _ = _run(beats)
     trees = run_trees(features(beats)[None])[0]
     blend = fitted.tree_share * trees + (1 - fitted.tree_share) * networks[: len(CLASSES)]
-    log_odds = np.concatenate([blend * fitted.slopes + fitted.intercepts, networks[len(CLASSES) :][: len(FLAGS)]])
-    chances = dict(zip(CLASSES + FLAGS, (0.5 + 0.5 * np.tanh(log_odds / 2)).tolist(), strict=True))
+    chances = _chances(np.concatenate([blend * fitted.slopes + fitted.intercepts, networks[len(CLASSES) :]]))
 
-    passed = [name for name, chance in chances.items() if chance >= fitted.thresholds[name]]
+    passed = _passed(chances)
     vessels = "+".join(name for name in CLASSES[1:] if name in passed)
     return Verdict(
         {name: chances[name] for name in CLASSES},
         vessels or ("NOR" if "NOR" in passed else "OTHER"),
-        doubts(beats, [name for name in FLAGS if name in passed]),
+        signal_doubts(beats, passed) + verdict_doubts(passed, measure(beats)),
     )
+
+
+def recording_doubts(beats: Beats) -> tuple[str, ...]:
+    """The doubts that hold for any model: swapped electrodes, a missing lead, noise, gain and time scale."""
+    return signal_doubts(beats, _passed(_chances(_run(beats, networks=1)[0])))
 
 
 def explain(beats: Beats, verdict: Verdict) -> tuple[Evidence, ...]:
@@ -62,7 +76,15 @@ def thresholds() -> dict[str, float]:
     return {name: settings().thresholds[name] for name in CLASSES}
 
 
-def _run(beats: Beats) -> tuple[np.ndarray, np.ndarray]:
+def _chances(log_odds: np.ndarray) -> dict[str, float]:
+    return dict(zip(CLASSES + FLAGS, (0.5 + 0.5 * np.tanh(log_odds / 2)).tolist(), strict=False))
+
+
+def _passed(chances: dict[str, float]) -> set[str]:
+    return {name for name, chance in chances.items() if chance >= settings().thresholds[name]}
+
+
+def _run(beats: Beats, networks: int | None = None) -> tuple[np.ndarray, np.ndarray]:
     mv, rhythm = network_input(beats)
-    log_odds, hidden = run_networks(mv[None], rhythm[None])
+    log_odds, hidden = run_networks(mv[None], rhythm[None], networks)
     return log_odds[0], hidden[0]

@@ -1,15 +1,18 @@
 """What the territory model cannot judge, in words."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
 from corotrace.beats import Beats
+from corotrace.beats.findings import raised_st
 from corotrace.ecg import LEADS
 
-FLAG_WORDS = {
+CONDUCTION_WORDS = {
     "pacing": "the rhythm looks paced, which hides the signs of a territory",
     "left bundle branch block": "this looks like left bundle branch block, which hides the signs of a territory",
+}
+SWAP_WORDS = {
     "swapped arms": "the arm electrodes look swapped",
     "swapped arm and leg": "the right arm and left leg electrodes look swapped",
 }
@@ -21,10 +24,29 @@ USUAL_QRS_MV = (0.55, 8.0)
 # Outside these the rhythm is one that the model has hardly seen, or else the time scale is wrong.
 USUAL_BPM, SHORTEST_QRS_S = (35, 170), 0.068
 
+# The vessels whose occlusion can raise the ST segment of each lead.
+SUPPLY = {
+    "LAD": {"I", "aVL", *LEADS[6:]},
+    "LCX": {"I", "aVL", "II", "III", "aVF", "V5", "V6"},
+    "RCA": {"II", "III", "aVF", "V1", "V5", "V6"},
+}
 
-def doubts(beats: Beats, flags: Sequence[str]) -> tuple[str, ...]:
-    """Why a verdict on these beats needs checking, given the flags that the networks raised."""
-    found = [FLAG_WORDS[flag] for flag in flags]
+
+def verdict_doubts(passed: Collection[str], measurements: Mapping[str, float]) -> tuple[str, ...]:
+    """What speaks against this model's answer, given the classes and flags that passed their thresholds."""
+    if hidden := tuple(words for flag, words in CONDUCTION_WORDS.items() if flag in passed):
+        return hidden
+    explained = {lead for vessel, leads in SUPPLY.items() if vessel in passed for lead in leads}
+    return tuple(
+        f"the answer does not account for the ST elevation in {', '.join(leads)}"
+        for leads in raised_st(measurements)
+        if len(set(leads) - explained) > 1
+    )
+
+
+def signal_doubts(beats: Beats, passed: Collection[str]) -> tuple[str, ...]:
+    """What looks wrong with the recording itself, given the flags that passed their thresholds."""
+    found = [words for flag, words in SWAP_WORDS.items() if flag in passed]
     if beats.missing_leads:
         found.append(f"judged without {', '.join(beats.missing_leads)}")
 
