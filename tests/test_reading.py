@@ -142,8 +142,8 @@ def test_impossible_options_are_a_wrong_call(options):
         ReadOptions(**options)
 
 
-def test_a_plain_table_is_read_without_any_heavy_library(tmp_path):
+def test_a_wfdb_record_is_read_without_any_heavy_library(tmp_path):
     script = "import sys; from corotrace.reading import read; read(sys.argv[1]); print(*sys.modules)"
-    path = os.fspath(save(EXPORTS["csv"](ECG), tmp_path))
+    path = os.fspath(save(EXPORTS["wfdb"](ECG), tmp_path))
     loaded = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True, check=True).stdout
     assert not {"pandas", "scipy", "cv2", "wfdb", "pydicom", "onnxruntime", "ecgdatakit"} & set(loaded.split())

@@ -1,10 +1,10 @@
 """A text file or a workbook as the series of a signal table.
 
-Plain columns of numbers are parsed at once. Everything else goes cell by cell, which alone needs pandas.
+Plain columns of numbers are parsed at once. Everything else goes cell by cell, which takes ten times as long.
 """
 
-import codecs
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -13,11 +13,13 @@ import numpy as np
 
 from corotrace.formats.recording import parsing
 from corotrace.formats.signal_labels import MAX_NOTE_LINES, Series, Table, is_header, names_leads, parse_label
+from corotrace.formats.text import decode
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
 # A worksheet full to its last row, with twelve leads and a few more columns.
 _MAX_CELLS = 20_000_000
 _SEPARATORS = ",;\t| "
+_NUMBERS = re.compile(r"[-+.,;|\s]*\d[-+.,;|\s\deE]*")
 
 
 def read_table(path: Path) -> Table:
@@ -25,7 +27,7 @@ def read_table(path: Path) -> Table:
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         rows = _sheet_with_leads(path)
     else:
-        lines = _decode(path.read_bytes()).splitlines()
+        lines = decode(path.read_bytes()).splitlines()
         with parsing("table"):
             separator = _find_separator(lines) or ","
             if table := _plain_columns(lines, separator):
@@ -40,7 +42,7 @@ def may_be_signal_table(path: Path, head: bytes) -> bool:
     """Whether a table met in a folder is meant as an ECG, rather than being a sheet of labels or a note."""
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         return bool(_sheet_with_leads(path))
-    lines = _decode(head).splitlines()
+    lines = decode(head).splitlines()
     # A lead in a row is longer than the head, so only the first one's name is in sight.
     if _find_separator(lines) or any(len(line) > 1000 and parse_label(re.split("[,;\t|]", line)[0]) for line in lines):
         return True
@@ -55,13 +57,6 @@ def _sheet_with_leads(path: Path) -> list[list[str]]:
 
     with parsing("workbook"):
         return next((cells.tolist() for _, cells in read_tabs(path, _MAX_CELLS) if names_leads(cells)), [])
-
-
-def _decode(raw: bytes) -> str:
-    """Text from UTF-8, or from the UTF-16 that Excel saves. The only other letter that matters here is µ."""
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return raw.decode("utf-16", errors="replace")
-    return raw.decode("utf-8-sig", errors="surrogateescape").replace("\udcb5", "µ")
 
 
 def _find_separator(lines: Sequence[str]) -> str | None:
@@ -91,26 +86,34 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 
 
 def _plain_columns(lines: list[str], separator: str) -> Table | None:
-    """The common table, at the speed of C: labels in the first line, and nothing below but numbers and blanks."""
-    header = next(_split(lines, separator), [])
-    if separator == " " or not is_header(header):
+    """The common table, at the speed of C: any notes, a line of labels, and nothing below but numbers and blanks."""
+    import pandas as pd
+
+    first = next((number for number, line in enumerate(lines[:MAX_NOTE_LINES]) if _NUMBERS.fullmatch(line)), 0)
+    above = list(_split(lines[:first], separator))
+    if separator == " " or not above or not is_header(header := above[-1]):
         return None
-    pair = separator * 2
-    # Blanks become "nan". Neighbouring ones overlap, so they take two passes.
-    filled = (
-        (line + separator).replace(pair, f"{separator}nan{separator}").replace(pair, f"{separator}nan{separator}")[:-1]
-        if pair in line or line.endswith(separator)
-        else line
-        for line in lines[1:]
-    )
+    body = "\n".join(lines[first:])
     try:
-        numbers = np.loadtxt(filled, delimiter=separator, comments=None, ndmin=2)
+        numbers = pd.read_csv(
+            io.BytesIO(body.encode()),
+            sep=separator,
+            decimal="," if separator != "," and "," in body else ".",
+            header=None,
+            dtype=float,
+            keep_default_na=False,
+            na_values=["", "nan", "NaN"],
+            quoting=csv.QUOTE_NONE,
+        ).to_numpy()
     except ValueError:
         return None
+    # pandas would fill up a line that is cut short, and end a cell at a zero byte.
+    if numbers.shape[1] != len(header) or body.count(separator) != numbers.size - len(numbers) or "\0" in body:
+        return None
     # A few fractions among whole numbers may be thousands written as 1.234.
-    fractions = (numbers[:, 1:] != np.rint(numbers[:, 1:])) & np.isfinite(numbers[:, 1:])
-    if numbers.shape[1] != len(header) or 0 < fractions.sum() < np.isfinite(numbers[:, 1:]).sum() / 2:
+    samples = numbers[:, 1:]
+    if 0 < np.count_nonzero(np.floor(samples) < samples) < np.count_nonzero(np.isfinite(samples)) / 2:
         return None
     labels = map(parse_label, header)
     series = tuple(Series(*label, values) for label, values in zip(labels, numbers.T, strict=True) if label)
-    return Table(series, " ".join(header))
+    return Table(series, "\n".join(map(" ".join, above)))
