@@ -104,22 +104,36 @@ def _signal_view(ecg: Ecg) -> dict[str, Any]:
     strip = LEADS.index("II") if counts[LEADS.index("II")] >= 0.9 * counts.max() else int(counts.argmax())
     cells.append((LEADS[strip], layout.rows, 0.0, signals[strip]))
 
+    heights_mm = [(mv - _middle(mv)) * MM_PER_MV for *_, mv in cells]
+    # The paper grows, in whole large squares, where a complex of the first or the last row would leave it.
+    above_mm = _room_mm(
+        np.concatenate([mm for (_, row, *_), mm in zip(cells, heights_mm, strict=True) if row == 0]), 2 * _ROW_MM / 3
+    )
+    below_mm = _room_mm(-heights_mm[-1], _ROW_MM / 2)
     traces, curves = [], []
-    for lead, row, x_mm, mv in cells:
-        zero_mm = (row + 2 / 3) * _ROW_MM
-        known = np.sort(mv[np.isfinite(mv)])
+    for (lead, row, x_mm, _), mm in zip(cells, heights_mm, strict=True):
+        zero_mm = above_mm + row * _ROW_MM
         traces.append({"lead": lead, "x_mm": round(_MARGIN_MM + x_mm, 2), "zero_mm": zero_mm})
-        curves.append(zero_mm - (mv - (known[known.size // 2] if known.size else 0)) * MM_PER_MV)
+        curves.append(zero_mm - mm)
     shown = f"first {_SHOWN_S:g} s of " if ecg.duration_s > _SHOWN_S + 0.1 else ""
     return {
         "width_mm": _SHOWN_S * MM_PER_S + 1.5 * _MARGIN_MM,
-        "height_mm": (layout.rows + 1) * _ROW_MM + _MARGIN_MM / 2,
+        "height_mm": above_mm + layout.rows * _ROW_MM + below_mm,
         "picture": None,
         "caption": f"Signal, {shown}{ecg.duration_s:.4g} s at {ecg.rate_hz:g} Hz, drawn at 25 mm/s and 10 mm/mV",
         "step_mm": step_mm,
         "traces": traces,
         **_packed(curves),
     }
+
+
+def _middle(mv: np.ndarray) -> float:
+    known = np.sort(mv[np.isfinite(mv)])
+    return known[known.size // 2] if known.size else 0.0
+
+
+def _room_mm(heights_mm: np.ndarray, least_mm: float) -> float:
+    return min(5.0 * math.ceil(np.fmax.reduce(heights_mm + 1, initial=least_mm) / 5), 2 * _ROW_MM)
 
 
 def _packed(curves_mm: Sequence[np.ndarray]) -> dict[str, Any]:

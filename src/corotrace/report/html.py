@@ -15,8 +15,9 @@ def render(template: str, **context: Any) -> str:
 
 
 @cache
-def stylesheet() -> str:
-    return files("corotrace.report").joinpath("static", "corotrace.css").read_text(encoding="utf-8")
+def static(name: str) -> str:
+    """A script or a style sheet of the reports."""
+    return files("corotrace.report").joinpath("static", name).read_text(encoding="utf-8")
 
 
 def data_uri(content: bytes | str, media_type: str) -> str:
@@ -47,5 +48,5 @@ def environment() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(number=number, count_of=count, data_uri=data_uri)
-    templates.globals.update(stylesheet=stylesheet)
+    templates.globals.update(static=static)
     return templates

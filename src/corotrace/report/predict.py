@@ -3,8 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import cache
-from importlib.resources import files
 from typing import Protocol, TypeVar
 
 from corotrace import __version__
@@ -69,12 +67,6 @@ def shipped_model_facts() -> ModelFacts:
     )
 
 
-@cache
-def static(name: str) -> str:
-    """A script or a style sheet of the reports."""
-    return files("corotrace.report").joinpath("static", name).read_text(encoding="utf-8")
-
-
 def report_files(
     rows: Sequence[R], view: Callable[[R], bytes], model: ModelFacts, skipped: Sequence[tuple[str, str]]
 ) -> Iterator[tuple[str, Iterable[bytes]]]:
@@ -135,6 +127,5 @@ def _frame(rows: Sequence[Row], model: ModelFacts, skipped: Sequence[tuple[str, 
         model=model,
         settings=script_json({"model": asdict(model), "folder": VIEWS_FOLDER}),
         skipped=len(skipped),
-        static=static,
         version=__version__,
     )

@@ -62,15 +62,20 @@ globalThis.corotrace ??= {};
 
   const pulse = (x, zero) => svg("path", { class: "pen", d: `M${x} ${zero}h1v-${MM_PER_MV}h5v${MM_PER_MV}h1` });
 
+  const leadName = (lead, x, y, marked) => [
+    marked && svg("rect", { class: "tag", x: x - 1, y: y - 3.6, width: 2 + lead.length * (lead.startsWith("I") ? 1.1 : 2.3), height: 4.7, rx: 1 }),
+    svg("text", { class: marked ? "lead-name stressed" : "lead-name", x, y }, lead),
+  ];
+
   // The page with the recovered trace over it, or a signal on plain paper.
-  async function drawSheet(sheet) {
+  async function drawSheet(sheet, markedLeads = []) {
     const { width_mm: width, height_mm: height, picture, traces } = sheet;
     const curves = await unpack(sheet);
     const figure = paper(width, height, picture ? "The page, with the recovered trace over it" : "The twelve leads");
     if (picture) figure.append(svg("image", { href: picture, width, height, preserveAspectRatio: "none" }));
     const drawn = traces.map(({ lead, x_mm: x, zero_mm: zero }, i) => [
       svg("path", { class: "pen", d: pathOf(curves[i], x, sheet.step_mm) }),
-      svg("text", { class: "lead-name", x: x + 1.5, y: Math.max(4, zero - 11) }, lead),
+      leadName(lead, x + 1.5, Math.max(4, zero - 11), markedLeads.includes(lead)),
       !picture && (x === traces[0].x_mm ? pulse(x - 8, zero) : svg("path", { class: "pen", d: `M${x} ${zero - 5}v3m0 4v3` })),
     ]);
     figure.append(svg("g", { class: picture ? "recovered" : "printed" }, drawn));
@@ -124,7 +129,8 @@ globalThis.corotrace ??= {};
   }
 
   // Limb leads above and chest leads below, each row as tall as its complexes need, with the evidence marked.
-  async function drawBeats(beats, evidence = []) {
+  // notes(lead) gives up to four short texts that stand below a lead's beat.
+  async function drawBeats(beats, evidence, notes) {
     const index = (time) => Math.round((time - beats.start_s) / beats.step_s);
     const curves = (await unpack(beats)).map((curve) => curve.subarray(...BEAT_SHOWN_S.map(index)));
     const upToGrid = (mm) => 5 * Math.ceil(mm / 5);
@@ -134,7 +140,7 @@ globalThis.corotrace ??= {};
     for (const first of [0, 6]) {
       const known = curves.slice(first, first + 6).flatMap((curve) => [...curve].filter(Number.isFinite));
       const zero = top + upToGrid(Math.max(MM_PER_MV, ...known) + 3);
-      const bottom = zero + upToGrid(Math.max(3, -Math.min(0, ...known)) + 3);
+      const bottom = zero + upToGrid(Math.max(3, -Math.min(0, ...known)) + 4);
       drawn.push(pulse(1.5, zero));
       for (let column = 0; column < 6; column++) {
         const lead = beats.leads[first + column];
@@ -145,7 +151,7 @@ globalThis.corotrace ??= {};
         const recorded = heights.some(Number.isFinite);
         for (const part of marks) {
           const [start, end] = [part.start_s, part.end_s].map((time) => Math.min(Math.max(time, BEAT_SHOWN_S[0]), BEAT_SHOWN_S[1]));
-          const band = { class: "band", x: x(start), y: top + 1, width: x(end) - x(start), height: bottom - top - 2, rx: 0.5 };
+          const band = { class: "band", x: x(start), y: top + 1, width: x(end) - x(start), height: bottom - top - 4.5, rx: 0.5 };
           drawn.push(svg("rect", { ...band, "fill-opacity": 0.09 + 0.17 * part.weight }, svg("title", {}, `${part.part} in ${lead}, for ${part.target}`)));
         }
         const ticks = ["p_onset_s", "qrs_onset_s", "qrs_offset_s", "t_offset_s"].filter((name) => name in beats.waves);
@@ -157,6 +163,7 @@ globalThis.corotrace ??= {};
             return svg("path", { class: "pen stressed", d: pathOf(heights.subarray(from, to + 1), left + from * step, step) });
           }),
           svg("text", { class: marks.length ? "lead-name stressed" : "lead-name", x: left + 0.8, y: top + 3.8 }, lead),
+          [0, 2].map((from) => svg("text", { class: "note", x: left + 0.8, y: bottom - 1.2 - 1.25 * from }, notes(lead).slice(from, from + 2).join(", "))),
           !recorded && svg("text", { class: "absent", x: left + 3, y: zero }, "not recorded"),
         );
       }

@@ -13,6 +13,9 @@
     ["Axis", "axis_deg", "°"],
   ];
   const AMPLITUDES = [["Q", "q"], ["R", "r"], ["S", "s"], ["ST at J", "st_j"], ["ST at J+60", "st_j60"], ["T", "t"]];
+  const PARTS = { QRS: "QRS complex", ST: "ST segment", T: "T wave" };
+  // A smaller ST shift or Q wave is not written below its beat, unless it drove the prediction.
+  const NOTABLE_MV = 0.1;
   const LAYERS = [["both", "Overlay"], ["page", "Page"], ["trace", "Trace"]];
   // Kept from one ECG to the next.
   let layer = "both";
@@ -20,6 +23,7 @@
 
   const number = (value, digits = 0) =>
     value == null ? "–" : value.toFixed(digits).replace(/^-(?=[0.]+$)/, "").replace("-", "−");
+  const signed = (mv) => `${mv >= 0.005 ? "+" : ""}${number(mv, 2)}`;
   // No model is ever certain.
   const percent = (value) => (value < 0.005 ? "<1%" : value >= 0.995 ? ">99%" : `${number(100 * value)}%`);
   const listed = (words) => (words.length > 1 ? `${words.slice(0, -1).join(", ")} and ${words.at(-1)}` : words[0]);
@@ -50,12 +54,12 @@
     return html("section", {}, html("h3", {}, "Probabilities"), html("ul", { class: "probabilities" }, rows), model.shipped && html("p", { class: "caption" }, note));
   }
 
-  // Such as "ST in V2 and V3; T in V4", strongest first, for each class.
+  // Such as "ST segment in V2 and V3; T wave in V4", strongest first, for each class.
   function reasons({ evidence, beats }) {
     const grouped = (parts, key) => [...new Set(parts.map((part) => part[key]))].map((value) => [value, parts.filter((part) => part[key] === value)]);
     return grouped(evidence, "target").map(([target, own]) => {
-      const phrases = grouped(own, "part").map(([part, parts]) => `${part} in ${listed(beats.leads.filter((lead) => parts.some((p) => p.lead === lead)))}`);
-      return html("li", {}, html("b", {}, `${target}: `), phrases.join("; "));
+      const phrases = grouped(own, "part").map(([part, parts]) => `${PARTS[part] ?? part} in ${listed(beats.leads.filter((lead) => parts.some((p) => p.lead === lead)))}`);
+      return html("li", {}, html("b", {}, `${target === "OTHER" ? "Not normal" : target}: `), phrases.join("; "));
     });
   }
 
@@ -64,8 +68,8 @@
     return html(
       "section",
       {},
-      html("h3", {}, "Findings"),
-      found.length ? html("ul", { class: "findings" }, found) : html("p", { class: "muted" }, "None of those that are looked for."),
+      html("h3", {}, "Measured findings"),
+      found.length ? html("ul", { class: "findings" }, found) : html("p", { class: "muted" }, "No ST shift, Q waves or inverted T waves in neighbouring leads. Rate, intervals and axis are in the usual range."),
       result.evidence.length > 0 && [html("h3", {}, "What drove the prediction"), html("ul", { class: "findings evidence" }, reasons(result))],
     );
   }
@@ -86,8 +90,8 @@
     );
   }
 
-  async function sheet({ sheet }) {
-    const figure = await drawSheet(sheet);
+  async function sheet({ sheet, evidence = [] }) {
+    const figure = await drawSheet(sheet, evidence.map((part) => part.lead));
     const zoom = zoomable(figure);
     const button = (text, onclick, label) => html("button", { type: "button", onclick, "aria-label": label }, text);
     const layers = LAYERS.map(([name, text]) => button(text, () => show(name)));
@@ -102,8 +106,22 @@
       sheet.picture && html("div", { class: "segments", role: "group", "aria-label": "Layers" }, layers),
       html("div", { class: "segments", role: "group", "aria-label": "Zoom" }, button("−", () => zoom(1 / 1.6), "Zoom out"), button("Fit", () => zoom(0)), button("+", () => zoom(1.6), "Zoom in")),
     );
+    const marked = evidence.length ? " Marked leads drove the prediction." : "";
     const title = html("h3", {}, sheet.picture ? "The page, and the trace read from it" : "The recording");
-    return html("section", { class: "ecg-sheet" }, html("div", { class: "section-head" }, title, tools), figure, html("p", { class: "caption" }, `${sheet.caption}. Double-click to zoom, and drag to move.`));
+    return html("section", { class: "ecg-sheet" }, html("div", { class: "section-head" }, title, tools), figure, html("p", { class: "caption" }, `${sheet.caption}.${marked} Double-click to zoom, and drag to move.`));
+  }
+
+  // The size of each part of a lead's beat that drove the prediction, and of any notable ST shift.
+  function sizes({ measurements, evidence }, lead) {
+    const mv = (name) => measurements[`${lead}_${name}_mv`];
+    const drove = (name) => evidence.some((part) => part.lead === lead && part.part === name);
+    const shown = [
+      ["Q", mv("q"), drove("QRS") && mv("q") <= -NOTABLE_MV],
+      ["R", mv("r"), drove("QRS")],
+      ["ST", mv("st_j"), drove("ST") || Math.abs(mv("st_j")) >= NOTABLE_MV],
+      ["T", mv("t"), drove("T")],
+    ];
+    return shown.filter(([, value, wanted]) => wanted && value != null).map(([label, value]) => `${label} ${signed(value)}`);
   }
 
   async function medianBeats(result) {
@@ -112,8 +130,8 @@
       "section",
       {},
       html("div", { class: "section-head" }, html("h3", {}, "Median beats")),
-      await drawBeats(result.beats, result.evidence),
-      html("p", { class: "caption" }, `25 mm/s and 10 mm/mV. Ticks: P onset, QRS onset, J point, end of T.${shaded}`),
+      await drawBeats(result.beats, result.evidence, (lead) => sizes(result, lead)),
+      html("p", { class: "caption" }, `25 mm/s and 10 mm/mV. Figures are in mV, with ST at the J point. Ticks: P onset, QRS onset, J point, end of T.${shaded}`),
       amplitudes(result),
     );
   }
