@@ -16,8 +16,6 @@ _HOMES = {
     "Ecg": "ecg",
     "InputError": "errors",
     "OutputError": "errors",
-    "PageOptions": "paper.page",
-    "ReadOptions": "reading",
     "Reading": "reading",
     "UsageError": "errors",
     "check_study": "workflows.study",
@@ -26,7 +24,7 @@ _HOMES = {
     "digitize": "workflows.digitize",
     "evaluate": "workflows.metrics",
     "predict": "workflows.predict",
-    "read": "reading",
+    "read": "workflows.read",
     "run_study": "workflows.study",
 }
 __all__ = sorted(_HOMES)
@@ -38,15 +36,13 @@ if TYPE_CHECKING:
     from corotrace.errors import InputError as InputError
     from corotrace.errors import OutputError as OutputError
     from corotrace.errors import UsageError as UsageError
-    from corotrace.paper.page import PageOptions as PageOptions
     from corotrace.reading import Reading as Reading
-    from corotrace.reading import ReadOptions as ReadOptions
-    from corotrace.reading import read as read
     from corotrace.workflows.clean import clean as clean
     from corotrace.workflows.demo import demo as demo
     from corotrace.workflows.digitize import digitize as digitize
     from corotrace.workflows.metrics import evaluate as evaluate
     from corotrace.workflows.predict import predict as predict
+    from corotrace.workflows.read import read as read
     from corotrace.workflows.study import check_study as check_study
     from corotrace.workflows.study import run_study as run_study
 

@@ -30,13 +30,13 @@ class Executor:
     """How many items to have under way, so that no worker waits."""
 
 
-def _job(work: Callable[[Any], Any], timeout_s: float | None, surroundings: object = None) -> pool.Job:
+def make_job(work: Callable[[Any], Any], timeout_s: float | None, surroundings: object = None) -> pool.Job:
     return pool.Job(uuid.uuid4().hex, pickle.dumps((surroundings, cloudpickle.dumps(work))), timeout_s)
 
 
 @contextmanager
 def on_this_machine(work: Callable[[Any], Any], timeout_s: float | None, jobs: int) -> Iterator[Executor]:
-    job = _job(work, timeout_s, (os.fspath(Path.cwd()), sys.path))
+    job = make_job(work, timeout_s, (os.fspath(Path.cwd()), sys.path))
     threads = ThreadPoolExecutor(jobs)
     try:
         yield Executor(lambda item: threads.submit(pool.run_isolated, job, cloudpickle.dumps(item)), 4 * jobs)
@@ -57,7 +57,7 @@ def on_a_cluster(work: Callable[[Any], Any], timeout_s: float | None, address: s
         raise UsageError(f"no Dask scheduler answers at {address}: {error}") from None
     with client:
         # A task, unlike scattered data, is made again when the worker that held it is lost.
-        job = client.submit(_unpack, pickle.dumps(_job(work, timeout_s)), __version__, pure=False)
+        job = client.submit(_unpack, pickle.dumps(make_job(work, timeout_s)), __version__, pure=False)
         tasks = client.get_executor(pure=False)
         yield Executor(
             lambda item: tasks.submit(pool.run_isolated, job, cloudpickle.dumps(item)),

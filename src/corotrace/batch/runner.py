@@ -14,7 +14,7 @@ from corotrace.errors import Cancelled, UsageError
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Far above the longest honest file, a PDF of many scanned pages.
+# Far above what one picture, or an hour of signal, takes.
 TIMEOUT_S = 300.0
 # How soon a cancellation is noticed.
 POLL_S = 0.1

@@ -64,6 +64,7 @@ class CaseFiles:
             files,
             runner,
             label="Reading",
+            timeout_s=common.time_limit_s(files),
             store=store,
             key=lambda file: common.content_key(file.path, options, recipe),
         ):

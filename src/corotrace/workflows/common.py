@@ -8,7 +8,8 @@ from threading import Event
 from typing import Generic, Protocol, TypedDict, TypeVar
 
 from corotrace import reading
-from corotrace.batch import Inputs, OutputFolder, Runner, file_digest, find_inputs, fingerprint
+from corotrace.batch import InputFile, Inputs, OutputFolder, Runner, file_digest, find_inputs, fingerprint
+from corotrace.batch.runner import TIMEOUT_S
 from corotrace.errors import UsageError
 from corotrace.layouts import GAIN_RANGE_MM_PER_MV, LAYOUTS, SPEED_RANGE_MM_PER_S
 from corotrace.paper.page import PageOptions
@@ -17,8 +18,9 @@ from corotrace.reading import Reading, ReadOptions
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 SKIPPED = "skipped.txt"
-READING_KEYWORDS = ("layout", "speed", "gain", "rate", "unit", "corrections")
 CORRECTED = "a saved correction was applied"
+# A PDF may hold hundreds of pages. Scanned in black and white, a MB of them takes this long on a slow core.
+PDF_S_PER_MB = 30
 
 
 class RunOptions(TypedDict, total=False):
@@ -30,8 +32,8 @@ class RunOptions(TypedDict, total=False):
     cancel: Event | None
 
 
-class BatchOptions(RunOptions, total=False):
-    """The keywords of `predict`, `digitize` and `clean`. Each is the command line's option of that name."""
+class ReadKeywords(TypedDict, total=False):
+    """What the user states about the inputs. Each is the command line's option of that name."""
 
     layout: str | None
     speed: float | None
@@ -39,6 +41,13 @@ class BatchOptions(RunOptions, total=False):
     rate: float | None
     unit: str | None
     corrections: str | Path | None
+
+
+class BatchOptions(ReadKeywords, RunOptions, total=False):
+    """The keywords of `predict`, `digitize` and `clean`."""
+
+
+READING_KEYWORDS = tuple(ReadKeywords.__annotations__)
 
 
 class Row(Protocol):
@@ -79,7 +88,12 @@ class Results(Generic[R]):
 
 def settings(options: BatchOptions) -> tuple[ReadOptions, Runner]:
     """The options, checked, as the readers and the batch runner take them."""
-    if unknown := options.keys() - BatchOptions.__annotations__.keys():
+    runner = Runner(options.get("jobs"), options.get("scheduler"), options.get("progress"), options.get("cancel"))
+    return read_options(options, BatchOptions), runner
+
+
+def read_options(options: ReadKeywords, allowed: type = ReadKeywords) -> ReadOptions:
+    if unknown := options.keys() - allowed.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     layout, corrections = options.get("layout"), options.get("corrections")
     if layout is not None and (layout := layout.lower().replace("×", "x").replace(" ", "")) not in LAYOUTS:
@@ -92,10 +106,7 @@ def settings(options: BatchOptions) -> tuple[ReadOptions, Runner]:
         _within(options.get("gain"), GAIN_RANGE_MM_PER_MV, "the gain", "mm/mV"),
     )
     folder = None if corrections is None else Path(corrections).absolute()
-    return (
-        ReadOptions(page, options.get("rate"), options.get("unit"), folder),
-        Runner(options.get("jobs"), options.get("scheduler"), options.get("progress"), options.get("cancel")),
-    )
+    return ReadOptions(page, options.get("rate"), options.get("unit"), folder)
 
 
 def _within(value: float | None, limits: tuple[float, float], name: str, unit: str) -> float | None:
@@ -135,6 +146,12 @@ def list_skipped(out: OutputFolder, skipped: Sequence[tuple[str, str]]) -> None:
 def content_key(path: Path, options: ReadOptions, *others: str) -> str:
     """A key that changes with the file's content, its companions and its correction, and with `others`."""
     return fingerprint(path.suffix, [file_digest(file) for file in reading.source_files(path, options)], others)
+
+
+def time_limit_s(files: Iterable[InputFile]) -> float:
+    """How long any one of these files may take before it counts as a hang."""
+    pdfs = (file.path for file in files if file.location.lower().endswith(".pdf"))
+    return TIMEOUT_S + PDF_S_PER_MB * max((path.stat().st_size // 10**6 for path in pdfs if path.is_file()), default=0)
 
 
 def read_all(path: Path, options: ReadOptions) -> list[Reading]:

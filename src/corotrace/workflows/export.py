@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from corotrace.batch import InputFile, OutputFolder, fingerprint, output_stems, run_batch
+from corotrace.beats import find_beats
 from corotrace.errors import InputError
 from corotrace.formats.sheet_writer import csv_text
 from corotrace.reading import Reading, ReadOptions
@@ -90,6 +91,7 @@ def export(inputs: Paths, output: str | Path, product: Product, options: BatchOp
         tasks,
         runner,
         label=product.label,
+        timeout_s=common.time_limit_s(found.files),
         store=store,
         key=lambda task: common.content_key(task.file.path, read_options, recipe, task.file.name, task.stem),
         deliver=shelf.put,
@@ -112,7 +114,7 @@ def export(inputs: Paths, output: str | Path, product: Product, options: BatchOp
 def _make_files(product: Product, options: ReadOptions, task: _Task) -> list[tuple[Exported, dict[str, bytes]]]:
     made = []
     for number, found in enumerate(common.read_all(task.file.path, options), start=1):
-        name = common.numbered(task.file.name, number)
+        name, found = common.numbered(task.file.name, number), _with_beats_checked(found)
         row = Exported(name, found.status, common.remarks(found))
         if page := found.page:
             row = replace(row, layout=page.layout, rhythm_leads=" ".join(page.rhythm_leads))
@@ -126,6 +128,16 @@ def _make_files(product: Product, options: ReadOptions, task: _Task) -> list[tup
             row, files = Exported(name, "failed", str(error)), {}
         made.append((replace(row, outputs=tuple(files)), files))
     return made
+
+
+def _with_beats_checked(found: Reading) -> Reading:
+    """A trace without heartbeats is still written, since it may be a test signal, but it is never `ok`."""
+    try:
+        if found.status == "ok":
+            find_beats(found.ecg)
+    except InputError as error:
+        return replace(found, doubts=(str(error),))
+    return found
 
 
 def _rows(stored: bytes) -> list[Exported]:
