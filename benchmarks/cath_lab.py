@@ -5,11 +5,13 @@ import datetime as dt
 import random
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from dateutil import parser
 
 from corotrace.formats.sheet import read_sheet
+from corotrace.formats.sheet_writer import workbook_bytes
 from corotrace.study.angiography import label_cohort
 from corotrace.study.angiography_options import AngiographyOptions
 from corotrace.study.stenosis_cells import read_span
@@ -94,17 +96,31 @@ def plain_loop(folder: Path) -> int:
     return kept
 
 
+def as_workbook(path: Path) -> Path:
+    """The same cells, all as text, in an .xlsx file."""
+    path.with_suffix(".xlsx").write_bytes(workbook_bytes({"Sheet": read_sheet(path).cells}))
+    return path.with_suffix(".xlsx")
+
+
+def join(path: Path, options: AngiographyOptions, truth: dict[str, str]) -> str:
+    started = time.process_time()
+    result = label_cohort(read_sheet(path), options)
+    cpu_s = time.process_time() - started
+    exact = dict(zip(result.sheet.text("File"), result.labels, strict=True)) == truth
+    return f"{cpu_s:.2f} s of CPU, labels exactly as made: {exact}"
+
+
 def main() -> None:
-    for ecgs in (10_000, 100_000):
+    for ecgs in (2000, 100_000):
         with tempfile.TemporaryDirectory() as name:
-            path, options, truth = make_sheets(Path(name), ecgs)
+            folder = Path(name)
+            path, options, truth = make_sheets(folder, ecgs)
+            print(f"{ecgs:,} ECGs from CSV: {join(path, options, truth)}")
             started = time.process_time()
-            result = label_cohort(read_sheet(path), options)
-            ours_s = time.process_time() - started
-            plain_loop(Path(name))
-            loop_s = time.process_time() - started - ours_s
-        exact = dict(zip(result.sheet.text("File"), result.labels, strict=True)) == truth
-        print(f"{ecgs:>7,} ECGs: {ours_s:.2f} s of CPU, plain loop {loop_s:.2f} s; labels exactly as made: {exact}")
+            plain_loop(folder)
+            print(f"  a plain loop: {time.process_time() - started:.2f} s")
+            options = replace(options, angiography=as_workbook(folder / "cath.csv"))
+            print(f"  from workbooks: {join(as_workbook(path), options, truth)}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """How often the 95% intervals hold the true figure, and how often equal models are called different.
 
-The baseline is the usual percentile bootstrap over rows. `--full` runs 2,000 studies of each kind in place of 300.
+The baseline is the usual percentile bootstrap over rows. `--full` runs 2,000 studies of each kind in place of 500.
 """
 
 import sys
@@ -38,7 +38,7 @@ SCENARIOS = (
     Scenario("60, nearly perfect", 60, (0.5, 0.5), 2.5),
     Scenario("200, four classes", 200, (0.08, 0.22, 0.3, 0.4), 2.0),
     Scenario("60 patients x 5", 60, (0.4, 0.6), 1.0, rows_each=5),
-    Scenario("1,000 cases", 1000, (0.2, 0.8), 1.2),
+    Scenario("1,000, one class 2%", 1000, (0.02, 0.38, 0.6), 2.0),
 )
 
 
@@ -92,7 +92,7 @@ def _row_bootstrap(frame: pd.DataFrame, rng: np.random.Generator) -> dict[tuple[
 
 
 def main() -> None:
-    studies = 2000 if "--full" in sys.argv else 300
+    studies = 2000 if "--full" in sys.argv else 500
     table = pd.DataFrame({scenario.name: coverage(scenario, studies) for scenario in SCENARIOS})
     print(f"Coverage of 95% intervals, and false alarms of paired tests, in % of {studies:,} simulated studies")
     print(table.round(1).to_string())

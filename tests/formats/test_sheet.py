@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from corotrace.errors import UsageError
 from corotrace.formats import sheet_grid
-from corotrace.formats.sheet import read_sheet, sheet_from_frame
+from corotrace.formats.sheet import PATIENT_COLUMNS, read_sheet, sheet_from_frame
 from corotrace.formats.sheet_writer import csv_text, workbook_bytes
 
 CLEAN = "patient,label,p\n007,Sténose,0.25\nNA,NOR,1234.5\n9,NOR,-0.5\n"
@@ -35,6 +35,8 @@ SAME_TABLE = {
     "two files joined": CLEAN.replace("\nNA", "\npatient,label,p\nNA"),
     "thousands and true minus": CLEAN.replace("1234.5", '"1,234.5"').replace("-", "−"),
     "byte order mark": "\ufeff" + CLEAN,
+    "Excel's Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
+    "Excel's plain CSV": CLEAN.encode("cp1252"),
 }
 
 
@@ -87,8 +89,7 @@ def test_labels_take_their_commonest_spelling_and_missing_ones_are_blank(read):
         ("a,b\n" + "1,2\n" * 300 + "1,2,3\n", "row 302 has more cells"),
         ('a,b\n1,"2\n3,4\n', "never closed"),
         (bytes(range(128)), "not a table"),
-        (CLEAN.encode("cp1252"), 'save it as "CSV UTF-8"'),
-        (CLEAN.encode("utf-16"), 'save it as "CSV UTF-8"'),
+        (bytes(range(1, 256)), 'save it as "CSV UTF-8"'),
         (b"PK\x03\x04 cut short", "not a readable workbook"),
     ],
 )
@@ -110,6 +111,13 @@ def test_a_column_that_is_named_twice_or_misspelt_is_not_guessed(read):
         sheet.find("Label")
     with pytest.raises(UsageError, match='Did you mean "patinet"'):
         sheet.require("patient")
+
+
+@pytest.mark.parametrize(
+    ("header", "found"), [("patient_nbr", True), ("Subject No.", True), ("Pt #", True), ("PT", False)]
+)
+def test_a_patient_column_is_known_by_its_usual_names(read, header, found):
+    assert (read(f"{header},x\n1,2\n").find(*PATIENT_COLUMNS) == header) is found
 
 
 def test_a_saved_index_is_not_taken_for_a_title(read):

@@ -8,7 +8,7 @@ from sklearn import metrics as sk
 
 from benchmarks.coverage import Scenario, coverage, simulate
 from corotrace.errors import UsageError
-from corotrace.metrics import MetricOptions, evaluate_table, figures_by, from_counts, holm
+from corotrace.metrics import MetricOptions, delong_interval, evaluate_table, figures_by, from_counts, holm
 
 QUICK = MetricOptions(resamples=300)
 
@@ -54,6 +54,26 @@ def test_one_positive_that_ranks_first_proves_little():
     value, low, high = figure({"label": ["y"] + ["n"] * 50, "p_y": np.linspace(1, 0, 51)}, "y", "auc")
     assert (value, high) == (1, 1)
     assert low < 0.3
+
+
+def test_a_high_auc_of_30_positives_is_little_wider_than_by_delong():
+    rng = np.random.default_rng(0)
+    ill = np.arange(330) < 30
+    scores = rng.normal(size=330) + 2.2 * ill
+    _, low, high = figure({"label": np.where(ill, "y", "n"), "p_y": scores}, "y", "auc")
+    assert 1 < (high - low) / np.ptp(delong_interval(ill, scores)[1:]) < 1.35
+
+
+def test_two_classes_give_one_figure_one_interval():
+    frame = simulate(Scenario("", 30, (0.3, 0.7), 1.3), 30, np.random.default_rng(0))
+    frame["patient"] = frame["patient"].where(frame["label"] == "A", 100 + frame["patient"] // 4)
+    result = evaluate_table(frame, QUICK)
+    for same in (
+        [("A", "recall"), ("B", "specificity")],
+        [("A", "accuracy"), ("B", "accuracy"), ("overall", "accuracy")],
+        [("A", "auc"), ("B", "auc"), ("macro", "auc")],
+    ):
+        assert np.ptp([result.figure("all", "0", *key) for key in same], axis=0).max() < 1e-5
 
 
 def test_copying_a_patients_rows_does_not_narrow_an_interval():
@@ -111,6 +131,14 @@ def test_nan_scores_leave_the_counts_alone_and_are_reported():
     assert "2 rows (3 and 4)" in result.notes[1]
 
 
+def test_classes_that_one_side_lacks_are_counted_and_scores_that_are_all_nan_are_named():
+    frame = pd.DataFrame({"label": list("aabb"), "predicted": list("accc"), "p_a": np.nan, "p_d": np.nan})
+    notes = " ".join(evaluate_table(frame, QUICK).notes)
+    assert "never in the predictions: b (2 rows)" in notes
+    assert "never in the labels: c (3 rows) and d (only a score)" in notes
+    assert "no scores" in notes
+
+
 def test_one_class_and_constant_scores_get_an_answer_and_a_note():
     alone = evaluate_table(pd.DataFrame({"label": ["a"] * 4, "predicted": list("aaab"), "p_a": [0.9, 0.8, 0.7, 0.1]}))
     assert alone.figure("all", "model", "a", "recall")[0] == 0.75
@@ -125,6 +153,7 @@ def test_a_score_that_is_no_probability_gives_areas_but_no_threshold_or_calibrat
     table = evaluate_table(pd.DataFrame({"label": list("aabb"), "p_b": [1, 3, 2, 5]})).metrics
     assert set(table.loc[table["metric"] == "auc", "value"].round(2)) >= {0.75}
     assert not {"recall", "brier"} & set(table["metric"])
+    assert table.loc[table["class"] == "micro", "value"].isna().all()
 
 
 def test_draws_are_averaged_and_training_rows_are_kept_apart():

@@ -1,6 +1,7 @@
 import pytest
 
 from benchmarks.cath_lab import make_sheets
+from corotrace.errors import UsageError
 from corotrace.formats.sheet import read_sheet
 from corotrace.study import angiography as reasons
 from corotrace.study.angiography import label_cohort
@@ -91,6 +92,23 @@ def test_leading_zeros_tell_patients_apart_unless_one_sheet_has_lost_them(join):
     assert fates == ["LAD", "LAD", "RCA"]
     assert list(result.sheet.text("patient")) == ["007", "007", "070"]
     assert "leading zeros" in result.notes[0]
+
+
+def test_a_patient_without_an_angiography_does_not_take_that_of_one_with_fewer_zeros(join):
+    fates, result = join(["007,1", "7,2"], ["7,1,LAD,"])
+    assert fates == [reasons.NO_ANGIOGRAPHY, "LAD"]
+    assert "taken for two" in result.notes[0]
+    fates, _ = join(["007,1", "7,2", "008,3"], ["7,1,LAD,", "007,1,RCA,", "8,1,LCX,"])
+    assert fates == ["RCA", "LAD", reasons.NO_ANGIOGRAPHY]
+
+
+def test_sheets_are_joined_by_the_id_that_both_have(tmp_path):
+    (tmp_path / "ecgs.csv").write_text("Subject No,MRN\n1,2\n2,1\n")
+    (tmp_path / "cath.csv").write_text("MRN,label\n1,LAD\n2,RCA\n")
+    ecgs, options = read_sheet(tmp_path / "ecgs.csv"), AngiographyOptions(angiography=tmp_path / "cath.csv")
+    assert list(label_cohort(ecgs, options).labels) == ["RCA", "LAD"]
+    with pytest.raises(UsageError, match='Did you mean "MRN"'):
+        label_cohort(ecgs, options, patient="MRNN")
 
 
 def test_one_sheet_may_hold_both_dates(tmp_path):

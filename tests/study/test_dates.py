@@ -61,6 +61,11 @@ def test_what_is_no_date_is_a_problem_and_a_blank_is_not():
     assert [problem.row for problem in problems] == [2, 3, 4, 5, 6, 7]
 
 
+def test_a_two_digit_year_that_comes_first_is_not_taken_for_the_day():
+    with pytest.raises(UsageError, match="year first"):
+        read(["24-01-15", "24-01-31"])
+
+
 def test_a_column_that_excel_has_half_converted_is_refused():
     cells = [*np.datetime_as_string(np.arange("2024-03-01", "2024-03-11", dtype="datetime64[D]")), "25/03/2024"]
     with pytest.raises(UsageError, match="swaps day and month"):

@@ -121,6 +121,18 @@ def test_labels_are_joined_by_the_end_of_the_path_and_every_loss_is_named(sheets
         "labels: RCA",
     ):
         assert expected in notes
+    assert result.left_out[["row", "case"]].to_numpy().tolist() == [
+        [6, "b/4.jpg"],
+        [7, "b/5.jpg"],
+        [None, "ecg/b/6.jpg"],
+    ]
+
+
+def test_a_column_that_only_looks_like_a_score_is_no_class():
+    frame = pd.DataFrame({"label": [0, 1, 1], "p_1": [0.1, 0.8, 0.6], "p_value": 0.9, "p_axis": [40, 55, "left"]})
+    result = evaluate(frame, resamples=0)
+    assert (result.evaluation.classes, result.problems) == (("0", "1"), ())
+    assert value(result, "overall", "accuracy") == 1
 
 
 def test_the_shipped_models_output_is_judged_against_stenosis(sheets, tmp_path):
@@ -128,6 +140,7 @@ def test_the_shipped_models_output_is_judged_against_stenosis(sheets, tmp_path):
     table = pd.read_csv(tmp_path / "out" / "metrics.csv").query("metric == 'tp'")
     assert dict(zip(table["class"], table["value"], strict=True)) == {"LAD": 1, "LCX": 0, "RCA": 1, "micro": 2}
     assert list(pd.read_csv(tmp_path / "out" / "problems.csv")["row"]) == [5]
+    assert "straddles" in pd.read_csv(tmp_path / "out" / "left_out.csv", index_col="case")["reason"]["b/3.pdf#2"]
     assert "70% or more" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     anything = evaluate(sheets[0], labels=sheets[1], stenosis=STENOSIS, groups="any")
     assert [value(anything, "CAD", metric) for metric in ("tp", "fn", "tn", "auc")] == [1, 1, 1, 1]

@@ -43,7 +43,7 @@ def metrics(
     window: angio.Window = None,
     per_patient: angio.PerPatient = None,
 ) -> None:
-    """Turn a table of predictions into the tables and figures of a paper.
+    """Turn predictions into the tables and figures of a paper.
 
     Writes report.html, metrics.csv, comparisons.csv, tables.xlsx and figures/.
     """

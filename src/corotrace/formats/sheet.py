@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +16,13 @@ from corotrace.errors import InputError, UsageError
 from corotrace.formats.sheet_cells import decimal_mark, fold, header_key, id_key, is_missing, is_number, to_numbers
 from corotrace.formats.sheet_grid import HEAD_ROWS, Grid, read_grids
 
+_PERSON = ("patient", "subject", "participant")
+_ID = ("id", "number", "no", "nr", "nbr", "num", "code", "identifier", "#")
+# Alone, "PT" is the prothrombin time.
 PATIENT_COLUMNS = (
-    *("patient", "patient id", "patient number", "patient no", "pid", "pat id", "pt id"),
-    *("subject", "subject id", "participant", "participant id", "mrn", "medical record number", "hospital number"),
+    *(f"{who} {what}".rstrip() for who in _PERSON for what in ("", *_ID)),
+    *(f"{who} {what}" for who in ("pat", "pt", "subj", "person") for what in _ID),
+    *("pid", "usubjid", "subj", "mrn", "medical record number", "hospital number", "nhs number", "chart no"),
 )
 # A title or a row of group names fills fewer cells than this share of a usual row.
 _HEADER_FILL = 0.7
@@ -69,6 +74,13 @@ class Sheet:
     def __len__(self) -> int:
         return len(self.cells)
 
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        columns: dict[str, list[str]] = {}
+        for column in self.columns:
+            columns.setdefault(header_key(column), []).append(column)
+        return columns
+
     def take(self, rows: np.ndarray) -> "Sheet":
         """The rows at these positions, or under this mask."""
         return replace(self, cells=self.cells.iloc[rows])
@@ -76,8 +88,8 @@ class Sheet:
     def find(self, *names: str) -> str | None:
         """The column called by the first of these names that the sheet has, whatever its case and spacing."""
         for name in names:
-            found = [column for column in self.columns if header_key(column) == header_key(name)]
-            if f"{found[0] if found else name} (2)" in self.columns or (len(found) > 1 and name not in found):
+            found = self._by_key.get(header_key(name), [])
+            if f"{found[0] if found else name} (2)" in self.cells or (len(found) > 1 and name not in found):
                 raise UsageError(f'{self.name}: more than one column is called "{name}". Rename or delete one.')
             if found:
                 return name if name in found else found[0]

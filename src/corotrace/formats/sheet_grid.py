@@ -15,6 +15,7 @@ import pandas as pd
 from corotrace.errors import InputError
 from corotrace.formats.sheet_excel import read_tabs
 from corotrace.formats.sheet_writer import FORMULA
+from corotrace.formats.text import decode
 
 # Several times a million predictions of ten columns, and about 4 GB once read.
 MAX_BYTES = 1_000_000_000
@@ -25,7 +26,6 @@ HEAD_ROWS = 200
 # In a tie the earlier wins: a comma is also a decimal mark.
 _SEPARATORS = ("\t", ";", "|", ",")
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_NOT_TEXT = 'not a table in UTF-8 text; in Excel, save it as "CSV UTF-8" or as a workbook'
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,14 +56,12 @@ def read_grids(path: Path) -> Iterator[Grid]:
             yield _read_text(path)
     except OSError as error:
         raise InputError(f"cannot be opened ({error.strerror or error})") from error
-    except UnicodeDecodeError as error:
-        raise InputError(_NOT_TEXT) from error
 
 
 def _read_text(path: Path) -> Grid:
-    text = path.read_bytes().decode("utf-8-sig")
-    if "\0" in text:  # pandas would end the cell there.
-        raise InputError(_NOT_TEXT)
+    text = decode(path.read_bytes())
+    if "\0" in text or (not text and path.stat().st_size):
+        raise InputError('not a table of text; save it as "CSV UTF-8" or as an Excel workbook')
     if not text or text.isspace():
         raise InputError("the file is empty")
     try:

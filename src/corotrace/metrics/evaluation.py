@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import ThreadpoolController
 
 from corotrace.errors import UsageError
 from corotrace.metrics.bootstrap import Bootstrap, Estimate, Estimates, intervals, mean_of
@@ -40,6 +41,8 @@ class Evaluation:
     patients: int | None
     """None if the table does not name them."""
     notes: tuple[str, ...] = ()
+    left_out: dict[str, np.ndarray] = field(default_factory=dict)
+    """The index of the rows that were not judged, by the reason."""
     split: str = ""
     other_splits: dict[str, "Evaluation"] = field(default_factory=dict)
 
@@ -61,10 +64,8 @@ def evaluate_table(frame: pd.DataFrame, options: MetricOptions | None = None) ->
     ranks = {name: rank for rank, name in enumerate(HEADLINE_SPLITS)}
     main = min(splits, key=lambda name: (ranks.get(name.casefold(), len(ranks)), name.casefold().startswith("train")))
     evaluation = _evaluate(splits.pop(main), options)
-    others, notes = (
-        {},
-        [f'The figures are for the split "{main}". Those for {listed(splits)} are in metrics_by_split.csv.'],
-    )
+    others = {}
+    notes = [f'The figures are for the split "{main}". Those for {listed(splits)} are in metrics_by_split.csv.']
     for name, rows in splits.items():
         try:
             others[name] = replace(_evaluate(rows, options), split=name)
@@ -137,6 +138,8 @@ def from_counts(
     )
 
 
+# The products are small: further threads would only spin, and could change the last digit.
+@ThreadpoolController().wrap(limits=1, user_api="blas")
 def _evaluate(frame: pd.DataFrame, options: MetricOptions) -> Evaluation:
     table = to_runs(frame, options.questions)
     bootstrap = Bootstrap.draw(table.patients, options.resamples, options.seed)
@@ -168,21 +171,20 @@ def _evaluate(frame: pd.DataFrame, options: MetricOptions) -> Evaluation:
         options=options,
         patients=table.patients if "patient" in frame else None,
         notes=(*notes, *_score_notes(results)),
+        left_out=table.left_out,
     )
 
 
 def _score_notes(results: list[Result]) -> list[str]:
-    ranks_only, constant = {}, {}
-    for result in results:
-        for run in result.draws.values():
-            if run.scores is not None and not run.has_probabilities:
-                ranks_only[result.model] = True
-            if (
-                run.scores is not None
-                and len(run) > 1
-                and not (np.fmax.reduce(run.scores) > np.fmin.reduce(run.scores)).any()
-            ):
-                constant[result.model] = True
+    scored = [
+        (each.model, run, run.scores) for each in results for run in each.draws.values() if run.scores is not None
+    ]
+    ranks_only = {model: True for model, run, _ in scored if not run.has_probabilities}
+    constant = {
+        model: True
+        for model, run, scores in scored
+        if len(run) > 1 and not (np.fmax.reduce(scores) > np.fmin.reduce(scores)).any()
+    }
     sentences = {
         "Scores outside 0 to 1 are not probabilities, so there are no calibration or decision curves for: ": ranks_only,
         "Every case has the same score, so the AUC is 0.5, for: ": constant,

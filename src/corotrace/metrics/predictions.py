@@ -1,5 +1,6 @@
 """A table of predictions as arrays: one yes/no column for each class, and one set of rows for each model."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -34,6 +35,8 @@ class Predictions:
     patients: np.ndarray
     """Numbers from 0 that all models of the table share, as are `cases`."""
     cases: np.ndarray | None
+    only_scored: int | None = None
+    """Of two classes, the one that came with a score, if the other's is only its mirror."""
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -44,7 +47,7 @@ class Predictions:
 
     @cached_property
     def has_probabilities(self) -> bool:
-        return self.scores is not None and _are_probabilities(self.scores)
+        return self.scores is not None and are_probabilities(self.scores)
 
     @cached_property
     def class_patients(self) -> np.ndarray:
@@ -75,6 +78,8 @@ class Runs:
     """By design and model, then by draw."""
     patients: int
     notes: tuple[str, ...]
+    left_out: dict[str, np.ndarray]
+    """The index of the rows that were not judged, by the reason."""
 
 
 def coded(column: pd.Series, sort: bool = False) -> tuple[np.ndarray, list[str]]:
@@ -98,9 +103,11 @@ def to_runs(frame: pd.DataFrame, questions: tuple[str, ...] = ()) -> Runs:
     labels, label_names = coded(frame["label"])
     calls, call_names = coded(frame["predicted"]) if "predicted" in frame else (np.full(len(frame), -1), [])
     if questions:
-        classes, multilabel, notes = questions, True, [f"Each of {listed(questions)} {_OWN_QUESTION}"]
+        classes, multilabel, notes = questions, True, [f"Each class ({listed(questions)}) {_OWN_QUESTION}"]
     else:
-        classes, multilabel, notes = _find_classes(label_names, call_names, list(columns))
+        classes, multilabel, notes = _find_classes(
+            _tally(labels, label_names), _tally(calls, call_names), list(columns)
+        )
     truth = _indicators(label_names, classes)[labels]
     predicted = _indicators(call_names, classes)[calls]
     scores = None
@@ -111,26 +118,31 @@ def to_runs(frame: pd.DataFrame, questions: tuple[str, ...] = ()) -> Runs:
     groups = _group_rows(frame, labels >= 0)
     cases, patients = _identities(frame, list(groups.values()))
     table = Predictions(classes, multilabel, truth, predicted, scores, patients, cases)
-    left_out = {"no label": [np.flatnonzero(labels < 0)], "no prediction": []}
     runs: dict[tuple[str, str], dict[str, Predictions]] = {}
-    unscored = []
+    scoreless = {}
+    uncalled, unscored = np.zeros((2, len(frame)), bool)
     for (design, model, draw), rows in groups.items():
         run, usable, rule = _decide(table if len(rows) == len(table) else table.take(rows), calls[rows] >= 0)
-        left_out["no prediction"].append(rows[~usable])
-        if run.scores is not None:
+        uncalled[rows] = ~usable
+        if run.scores is None:
+            scoreless[model] = True
+        else:
             gaps = np.isnan(run.scores)
-            unscored.append(rows[usable & gaps[:, ~gaps.all(axis=0)].any(axis=1)])
+            unscored[rows] = usable & gaps[:, ~gaps.all(axis=0)].any(axis=1)
         if usable.any():
             runs.setdefault((design, model), {})[draw] = run if usable.all() else run.take(usable)
             notes += [rule] * bool(rule and rule not in notes)
     if not runs:
         raise UsageError("No row has both a label and a prediction.")
+    if scoreless:
+        which = f" for {listed(scoreless)}" * (len(groups) > 1)
+        notes.append(f"There are no scores ({SCORE_PREFIX}CLASS){which}, and so no AUCs or curves.")
+    index = frame.index.to_numpy()
+    left_out = {"no label": index[labels < 0], "no prediction": index[uncalled]}
     sentences = {f"Left out, with {reason}": rows for reason, rows in left_out.items()}
-    sentences["Left out of the figures that need a score, having none"] = unscored
-    for opening, pieces in sentences.items():
-        if len(found := np.sort(np.concatenate([np.empty(0, int), *pieces]))):
-            notes.append(f"{opening}: {describe_rows(frame.index[found].to_numpy())}.")
-    return Runs(runs, int(patients.max()) + 1, tuple(notes))
+    sentences["Left out of the figures that need a score, having none"] = index[unscored]
+    notes += [f"{opening}: {describe_rows(rows)}." for opening, rows in sentences.items() if len(rows)]
+    return Runs(runs, int(patients.max()) + 1, tuple(notes), left_out)
 
 
 def describe_rows(rows: np.ndarray) -> str:
@@ -138,42 +150,56 @@ def describe_rows(rows: np.ndarray) -> str:
     return f"row {rows[0]}" if len(rows) == 1 else f"{len(rows):,} rows ({listed(rows.tolist())})"
 
 
-def _find_classes(labels: list[str], calls: list[str], scored: list[str]) -> tuple[tuple[str, ...], bool, list[str]]:
+def _tally(codes: np.ndarray, names: list[str]) -> dict[str, int]:
+    return dict(zip(names, np.bincount(codes + 1, minlength=len(names) + 1)[1:].tolist(), strict=True))
+
+
+def _find_classes(
+    labels: dict[str, int], calls: dict[str, int], scored: list[str]
+) -> tuple[tuple[str, ...], bool, list[str]]:
+    """The classes, whether a row can have several, and notes. `labels` and `calls` give the rows of each name."""
     if not labels:
         raise UsageError("No row has a label.")
     # A score column such as p_LAD+RCA makes that combination a class of its own.
-    combined = [name for name in (*labels, *calls) if name not in scored and len(parts(name)) > 1]
-    actual, called = (
-        {part for name in side for part in (parts(name) if name in combined else [name])} for side in (labels, calls)
-    )
-    offered = called | set(scored)
+    combined = dict.fromkeys(name for name in (*labels, *calls) if name not in scored and len(parts(name)) > 1)
+    labelled, called = Counter[str](), Counter[str]()
+    for side, rows in ((labels, labelled), (calls, called)):
+        for name, size in side.items():
+            rows.update(dict.fromkeys(parts(name) if name in combined else [name], size))
+    actual, offered = set(labelled), {*called, *scored}
     if len(actual | offered) > MAX_CLASSES:
         raise UsageError(
-            f"There are {len(actual | offered):,} classes, such as {listed(labels + calls, 4)}; the limit is "
+            f"There are {len(actual | offered):,} classes, such as {listed([*labels, *calls], 4)}; the limit is "
             f'{MAX_CLASSES}. Do "label" and "predicted" hold class names? Scores go in columns named p_CLASS.'
         )
     if len(actual) > 1 and offered and not actual & offered:
         raise UsageError(
             f"The labels ({listed(in_order(actual))}) and the predictions ({listed(in_order(offered))}) have no class "
-            f'in common. Translate them, as in --map "{in_order(actual)[0]}={in_order(offered)[0]}".'
+            'in common. Translate them with --map "LABEL=PREDICTION,...".'
         )
     classes, notes = actual | offered, []
     if combined:
-        notes.append(f"Labels such as {combined[0]} name several classes, so each class {_OWN_QUESTION}")
+        notes.append(f"Labels such as {next(iter(combined))} name several classes, so each class {_OWN_QUESTION}")
         if scored:
             asked = set(scored).union(*map(parts, combined))
             if silent := classes - asked:
-                notes.append(f"Counted as no to every question, having no score column: {listed(in_order(silent))}.")
+                names = _with_rows(silent, labelled | called)
+                notes.append(f"Counted as no to every question, having no score: {names}. --map translates a label.")
             classes = asked
     if reserved := classes & {*AVERAGES, OVERALL}:
         raise UsageError(f'A class may not be called "{min(reserved)}", which names an average. Rename it with --map.')
     if only_actual := (classes & actual) - offered if calls or len(classes) > 2 else set():
-        notes.append(f"In the labels but never in the predictions: {listed(in_order(only_actual))}.")
+        notes.append(f"In the labels but never in the predictions: {_with_rows(only_actual, labelled)}.")
     if only_offered := classes - actual:
-        notes.append(f"In the predictions but never in the labels: {listed(in_order(only_offered))}.")
+        notes.append(f"In the predictions but never in the labels: {_with_rows(only_offered, called)}.")
     if len(labels) == 1:
-        notes.append(f"Every label is {labels[0]}, so the figures that need a second class are blank.")
+        notes.append(f"Every label is {next(iter(labels))}, so the figures that need a second class are blank.")
     return in_order(classes), bool(combined), notes
+
+
+def _with_rows(names: set[str], rows: Counter[str]) -> str:
+    sizes = {0: "only a score", 1: "1 row"}
+    return listed(f"{name} ({sizes.get(rows[name], f'{rows[name]:,} rows')})" for name in in_order(names))
 
 
 def _indicators(names: list[str], classes: tuple[str, ...]) -> np.ndarray:
@@ -214,7 +240,7 @@ def _identities(frame: pd.DataFrame, groups: list[np.ndarray]) -> tuple[np.ndarr
     return cases, (used.cumsum() - 1)[patients]
 
 
-def _are_probabilities(scores: np.ndarray) -> bool:
+def are_probabilities(scores: np.ndarray) -> bool:
     return not ((scores < -_ROUNDING) | (scores > 1 + _ROUNDING)).any()
 
 
@@ -223,12 +249,12 @@ def _decide(run: Predictions, has_call: np.ndarray) -> tuple[Predictions, np.nda
     scores = run.scores
     if scores is None or not (given := ~np.isnan(scores).all(axis=0)).any():
         return replace(run, scores=None), has_call, ""
-    probabilities, only = _are_probabilities(scores), int(given.argmax())
+    probabilities, only = are_probabilities(scores), int(given.argmax())
     one_sided = not run.multilabel and given.sum() == 1 and len(given) <= 2
     if one_sided:
         scores = scores.copy()
         scores[:, ~given] = (probabilities - scores[:, only])[:, None]
-        run = replace(run, scores=scores)
+        run = replace(run, scores=scores, only_scored=only)
     if has_call.any():
         return run, has_call, ""
     complete = ~np.isnan(scores[:, given]).any(axis=1)

@@ -173,10 +173,10 @@ def _methods(evaluation: Evaluation) -> str:
     unit = "cases" if evaluation.patients is None else "patients"
     sentences = {
         "Each class was judged against the rest, with macro, micro and support-weighted averages (Sokolova and "
-        "Lapalme 2009); in averages, the precision of a class that was never predicted counted as 0.": True,
+        "Lapalme 2009); in averages, the precision of a class that was never predicted counted as zero.": True,
         "Figures are means over the draws.": len(evaluation.by_draw),
-        f"95% intervals are percentiles of {count(options.resamples, 'resample')} of {unit} (Bayesian bootstrap with "
-        f"Jeffreys' prior; seed {options.seed}).": options.resamples,
+        f"The 95% intervals are percentiles of {count(options.resamples, 'resample')} of {unit} (Bayesian bootstrap "
+        f"with a Jeffreys-type prior; seed {options.seed}).": options.resamples,
         "AUCs of models with one row for each patient were compared by DeLong's paired test.": "DeLong" in methods,
         f"{'Other differences' if 'DeLong' in methods else 'Differences'} were tested against their standard error in "
         f"the paired bootstrap of {unit}.": methods - {"DeLong"},

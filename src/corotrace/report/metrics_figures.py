@@ -21,7 +21,7 @@ from corotrace.report.style import COLOURS, COLUMN_IN, INK, MARKERS, MUTED, PAGE
 # More lines, panels or cells than these cannot be told apart in print. The tables always hold everything.
 MAX_LINES, MAX_PANELS, MAX_MATRIX_CLASSES = 7, 12, 20
 _MAX_POINTS = 1500
-_THRESHOLDS = np.linspace(0.01, 0.9, 90)
+_THRESHOLDS = np.linspace(0, 0.99, 100)
 _SHADES = LinearSegmentedColormap.from_list("shades", ["#f5f9fc", "#7fb8d8", "#0a4f7d"])
 _GUIDE: dict[str, Any] = {"color": "#98a4b0", "linewidth": 0.7, "zorder": 1}
 _SLANTED: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
@@ -89,9 +89,11 @@ def curve_figure(curve: Curve, evaluation: Evaluation, results: list[Result], st
         for pair in runs
         if (pair[1].has_probabilities if curve.needs_probabilities else pair[1].scores is not None)
     ]
+    # A score for one of two classes makes one curve: the other class's would be its mirror.
+    drawn = {run.only_scored for _, run in runs}
     lines = {}
     for place, (_, run) in enumerate(runs[:MAX_LINES]):
-        for index in range(len(run.classes)):
+        for index in (index for index in range(len(run.classes)) if index in drawn or None in drawn):
             truth, scores, _ = run.scored(index)
             if truth.any() and not truth.all():
                 lines[index, place] = curve.points(truth, scores), truth.mean()
@@ -104,10 +106,11 @@ def curve_figure(curve: Curve, evaluation: Evaluation, results: list[Result], st
     remark += f" The {MAX_LINES} best models are shown." * (len(runs) > MAX_LINES)
     remark += " The curves are those of the first draw." * any(len(result.draws) > 1 for result in results)
 
+    subject = evaluation.classes[shown[0]] if len(shares) == 1 else "macro"
     series = (
         [(evaluation.classes[i], runs[0][0], evaluation.classes[i]) for i in shown]
         if together
-        else [(result.model, result, "macro") for result, _ in runs[:MAX_LINES]]
+        else [(result.model, result, subject) for result, _ in runs[:MAX_LINES]]
     )
     labels = [_legend_entry(curve, evaluation, *entry) for entry in series]
     handles = [Line2D([], [], **_style(curve, place)) for place in range(len(series))]
@@ -115,7 +118,7 @@ def curve_figure(curve: Curve, evaluation: Evaluation, results: list[Result], st
         labels, handles = [*labels, "Act on everyone"], [*handles, Line2D([], [], linestyle="--", **_GUIDE)]
     figure, panels = _curve_panels(1 if together else len(shown), handles, labels)
     for at, axes in enumerate(panels):
-        _frame(axes, curve, None if together else shares[shown[at]])
+        _frame(axes, curve, None if together and len(shown) > 1 else shares[shown[at]], alone=len(panels) == 1)
         axes.set_title("" if together else _short(evaluation.classes[shown[at]]))
     for (index, place), ((x, y), _) in lines.items():
         if index in shown:
@@ -123,8 +126,6 @@ def curve_figure(curve: Curve, evaluation: Evaluation, results: list[Result], st
             axes, order = (panels[0], shown.index(index)) if together else (panels[shown.index(index)], place)
             steps = "steps-pre" if curve.name == "precision-recall" else "default"
             axes.plot(x[kept], y[kept], drawstyle=steps, zorder=20 - order, **_style(curve, order))
-    if curve.metric and not together:
-        remark += " The legend gives the mean over the classes."
     return finish(figure, stem + curve.name, curve.caption + remark)
 
 
@@ -163,7 +164,7 @@ def confusion_figure(evaluation: Evaluation, results: list[Result], stem: str, r
     )
     for axes, (title, matrix) in zip(panels, matrices, strict=False):
         _draw_matrix(axes, matrix, side_in / len(names))
-        axes.set_title(_short(title))
+        axes.set_title(_short(title, 26))
         places = np.arange(len(names)) + 0.5
         axes.set_xticks(places, ticks, **(_SLANTED if slanted else {}))
         axes.set_yticks(places, ticks)
@@ -186,7 +187,7 @@ def forest_figure(
         axes.set(title=title, ylim=(len(names) - 0.4, -0.6))
         axes.set_yticks(*((range(len(names)), names) if axes is panels[0] else ([],)))
         axes.tick_params(axis="y", length=0, labelcolor=INK)
-        axes.locator_params(axis="x", nbins=4)
+        axes.locator_params(axis="x", nbins=12 // len(titles))
         axes.grid(axis="x")
         axes.spines["left"].set_visible(False)
     caption = "Each model with its 95% interval. Intervals that overlap may still differ: see the paired comparisons."
@@ -207,7 +208,7 @@ def _legend_entry(curve: Curve, evaluation: Evaluation, label: str, result: Resu
     if math.isnan(value):
         return _short(label)
     limits = "" if math.isnan(low) else f" ({number(low)}–{number(high)})"
-    return f"{_short(label, 18)}: {curve.abbreviation} {number(value)}{limits}"
+    return f"{_short(label, 26)}: {'macro ' * (name == 'macro')}{curve.abbreviation} {number(value)}{limits}"
 
 
 def _columns(count: int, most: int) -> int:
@@ -242,9 +243,9 @@ def _curve_panels(count: int, handles: list[Line2D], labels: list[str]) -> tuple
     return figure, panels
 
 
-def _frame(axes: Axes, curve: Curve, share: float | None) -> None:
+def _frame(axes: Axes, curve: Curve, share: float | None, alone: bool) -> None:
     """Axes and guides. `share` is that of the panel's class, if it has only one."""
-    ticks = [0, 0.2, 0.4, 0.6, 0.8, 1] if share is None else [0, 0.5, 1]
+    ticks = [0, 0.2, 0.4, 0.6, 0.8, 1] if alone else [0, 0.5, 1]
     axes.set(xlabel=curve.x_label, ylabel=curve.y_label, xticks=ticks, xlim=(-0.02, 1.02))
     axes.grid()
     if curve.name == "decision" and share is not None:
@@ -260,6 +261,10 @@ def _frame(axes: Axes, curve: Curve, share: float | None) -> None:
         axes.axhline(share, **_GUIDE)
 
 
+def _percent(share: float) -> str:
+    return "<1%" if share <= 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
 def _draw_matrix(axes: Axes, matrix: np.ndarray, cell_in: float) -> None:
     shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1e-9)
     axes.pcolormesh(shares, cmap=_SHADES, vmin=0, vmax=1, edgecolors="white", linewidth=1)
@@ -268,6 +273,6 @@ def _draw_matrix(axes: Axes, matrix: np.ndarray, cell_in: float) -> None:
     axes.spines[:].set_visible(False)
     size = min(8.0, 90 * cell_in / max(len(f"{matrix.max():,.0f}"), 4))
     for (row, column), cases in np.ndenumerate(matrix):
-        text = f"{cases:,.0f}" + f"\n{shares[row, column]:.0%}" * bool(cases)
+        text = f"{cases:,.0f}" + f"\n{_percent(shares[row, column])}" * bool(cases)
         colour = "white" if shares[row, column] > 0.66 else INK
         axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=size, color=colour)

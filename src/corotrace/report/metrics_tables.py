@@ -62,8 +62,8 @@ class Table:
     """How many of the first columns hold names."""
 
     def frame(self) -> pd.DataFrame:
-        """As a journal prints it: 0.912 (0.880 to 0.937)."""
-        rows = [[each if isinstance(each, str) else f"{each[0]} ({each[1]})" for each in row] for row in self.rows]
+        """As a journal prints it: 0.912 (0.880–0.937). Counts stay numbers."""
+        rows = [[*row[: self.names], *map(_printed, row[self.names :])] for row in self.rows]
         return pd.DataFrame(rows, columns=self.columns)
 
 
@@ -106,8 +106,7 @@ def class_table(evaluation: Evaluation, named: dict[str, Result], metrics: dict[
         for label, result in named.items()
         for name in (*evaluation.classes, *AVERAGES)
     ]
-    titles = [title.format(specificity=100 * evaluation.options.specificity) for title in metrics.values()]
-    return Table(["Model", "Class", *titles], rows, 2) if metrics else None
+    return Table(["Model", "Class", *_titles(evaluation, metrics).values()], rows, 2) if metrics else None
 
 
 def comparison_table(evaluation: Evaluation, named: dict[str, Result], key: tuple[str, str]) -> Table:
@@ -128,16 +127,27 @@ def comparison_table(evaluation: Evaluation, named: dict[str, Result], key: tupl
 
 def blank_reasons(evaluation: Evaluation, named: dict[str, Result]) -> list[str]:
     """Why figures are blank, or rest on fewer classes: one sentence for each class and reason."""
+    titles = {metric: title for (_, metric), title in SUMMARY.items()} | _titles(evaluation, MAIN | FURTHER | OF_SCORES)
     found: dict[tuple[str, str], dict[str, set[str]]] = {}
     for label, result in named.items():
         for (name, metric), estimate in result.estimates.items():
             if estimate.note:
-                found.setdefault((name, estimate.note), {}).setdefault(label, set()).add(metric)
+                found.setdefault((name, estimate.note), {}).setdefault(label, set()).add(titles.get(metric, metric))
     return [
         f"{name}, {listed(sorted(set().union(*models.values())))}"
         f"{f', for {listed(models)}' * (len(named) > 1)}. {reason}"
         for (name, reason), models in found.items()
     ]
+
+
+def _titles(evaluation: Evaluation, metrics: dict[str, str]) -> dict[str, str]:
+    return {metric: title.format(specificity=100 * evaluation.options.specificity) for metric, title in metrics.items()}
+
+
+def _printed(item: Cell) -> str | int:
+    if not isinstance(item, str):
+        return f"{item[0]} ({item[1]})"
+    return int(digits) if (digits := item.replace(",", "")).isdigit() else item
 
 
 def _p_value(value: float) -> str:

@@ -57,10 +57,8 @@ def label_cohort(
         named = [*(options.columns.values() if options.stenosis else [label]), *filter(None, [options.angio_date])]
         procedures = read_sheet(options.angiography, named)
     findings = label_stenosis(procedures, options) if options.stenosis else _given_labels(procedures, label)
-    sources, problems = (
-        {*findings.columns, *filter(None, [ecgs.find(label), procedures.find(label)])},
-        list(findings.problems),
-    )
+    sources = {*findings.columns, *filter(None, [ecgs.find(label), procedures.find(label)])}
+    problems = list(findings.problems)
     notes = [*ecgs.notes, *(procedures.notes if options.angiography else ()), *findings.notes]
 
     def dates(sheet: Sheet, name: str | None) -> np.ndarray | None:
@@ -76,7 +74,7 @@ def label_cohort(
     steps: Steps = []
     owners = match = np.arange(len(ecgs))
     if options.angiography or options.per_patient == "nearest":
-        columns = _patient_column(ecgs, patient), _patient_column(procedures, patient)
+        columns = _patient_columns(ecgs, procedures, patient)
         owners, operated, id_notes = _patients(ecgs.text(columns[0]), procedures.text(columns[1]))
         steps.append((NO_PATIENT, owners < 0))
     if options.angiography:
@@ -87,9 +85,9 @@ def label_cohort(
         sources |= {columns[1]} - {columns[0]}
         steps.append((NO_ANGIOGRAPHY, ~np.isin(owners, operated)))
         match, disagree = _next_angiography(owners, taken * (angio_dates is not None), operated, done, findings.labels)
-        notes += id_notes + ["No dates were given, so ECGs taken after the angiography were not left out."] * (
-            angio_dates is None
-        )
+        notes += id_notes
+        if angio_dates is None:
+            notes.append("No dates were given, so ECGs taken after the angiography were not left out.")
 
     days_before = done[match] // DAY_S - taken // DAY_S
     if ecg_dates is not None and angio_dates is not None:
@@ -111,17 +109,15 @@ def label_cohort(
 
     if angio_dates is not None:
         untimed = kept & (days_before == 0) & ((taken % DAY_S == 0) | (done[match] % DAY_S == DAY_S - 1))
-        notes += [
-            f"Kept, from the day of the angiography with no times to show which came first: {untimed.sum():,}."
-        ] * bool(untimed.any())
+        if same_day := untimed.sum():
+            notes.append(f"Kept, from the day of the angiography with no times to show which came first: {same_day:,}.")
     labels = findings.labels[match[kept]]
+    combined = any(len(parts(name)) > 1 for name in set(labels))
     return Labelled(
         sheet=_joined(ecgs.take(kept), procedures.take(match[kept])) if options.angiography else ecgs.take(kept),
         labels=labels,
         classes=findings.classes,
-        multilabel=options.groups == "vessel"
-        if options.stenosis
-        else any(len(parts(name)) > 1 for name in set(labels)),
+        multilabel=options.groups == "vessel" if options.stenosis else combined,
         normal=findings.normal,
         ecg_dates=None if ecg_dates is None else ecg_dates[kept],
         exclusions=exclusions,
@@ -150,30 +146,41 @@ def _latest(dates: np.ndarray | None, size: int) -> np.ndarray:
     return np.where(seconds % DAY_S == 0, seconds + DAY_S - 1, seconds)
 
 
-def _patient_column(sheet: Sheet, name: str | None) -> str:
-    column = sheet.find(*filter(None, [name]), *PATIENT_COLUMNS)
-    return column or sheet.require(name or "patient", "Name the column of patient ids with --patient.")
+def _patient_columns(ecgs: Sheet, procedures: Sheet, name: str | None) -> tuple[str, str]:
+    """A column that both sheets have, if there is one: a study number must not be joined to a hospital number."""
+    advice = "Name the column of patient ids with --patient."
+    if name and not procedures.find(name):
+        ecgs.require(name)
+    names = [*filter(None, [name]), *PATIENT_COLUMNS]
+    shared = [each for each in names if ecgs.find(each) and procedures.find(each)]
+    first, second = (
+        sheet.find(*shared, *names) or sheet.require(name or "patient", advice) for sheet in (ecgs, procedures)
+    )
+    return first, second
 
 
 def _patients(listed: np.ndarray, operated: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """One number for each patient of the two sheets, and -1 for a blank.
 
-    007 and 7 are two patients, unless some ECG finds its angiography only without the zeros, which Excel drops.
+    007 and 7 are two patients, unless the sheets show that zeros were dropped, as Excel does.
     """
     codes, spellings = pd.factorize(np.concatenate([listed, operated]))
     exact = np.array([id_key(text) or None for text in spellings], object)
     loose = np.array([key and _ZEROS.sub("", key) for key in exact], object)
     strict, lenient = (np.split(pd.factorize(keys)[0][codes], [len(listed)]) for keys in (exact, loose))
-    rescued = np.isin(lenient[0], lenient[1]) & ~np.isin(strict[0], strict[1])
-    if not rescued.any():
-        return strict[0], strict[1], []
-    example = rescued.argmax()
-    twin = operated[(lenient[1] == lenient[0][example]).argmax()]
-    return (
-        lenient[0],
-        lenient[1],
-        [f'Patient ids were matched without their leading zeros: "{listed[example]}" is "{twin}".'],
-    )
+    twins = (strict[0] >= 0) & np.isin(lenient[0], lenient[1])
+    found, claimed = np.isin(strict[0], strict[1]), np.isin(strict[1], strict[0])
+    # For dropped zeros: ids that only each other can explain. Against: ids with two spellings, each in both sheets.
+    rescued = twins & ~found & np.isin(lenient[0], lenient[1][~claimed])
+    doubles = len(np.unique(strict[0][twins & found])) - len(np.unique(lenient[0][twins & found]))
+    dropped = len(np.unique(lenient[0][rescued])) > doubles
+    owners, examples = (lenient, rescued) if dropped else (strict, twins & ~found)
+    if not examples.any():
+        return owners[0], owners[1], []
+    at = examples.argmax()
+    pair = f'"{listed[at]}" and "{operated[(lenient[1] == lenient[0][at]).argmax()]}"'
+    note = f"Patient ids that differ by leading zeros, such as {pair}, were taken for {'one' if dropped else 'two'}."
+    return owners[0], owners[1], [note]
 
 
 def _one_spelling(sheet: Sheet, column: str, owners: np.ndarray) -> Sheet:
@@ -223,13 +230,12 @@ def _joined(ecgs: Sheet, procedures: Sheet) -> Sheet:
 
 def _matching_rule(options: AngiographyOptions) -> str:
     if not options.angio_date:
-        return "ECGs were matched to angiographies by patient, without regard to their dates." * bool(
-            options.angiography
-        )
-    matched = (
-        "Each ECG was matched to the patient's next angiography, and kept" if options.angiography else "An ECG was kept"
-    )
-    nearest = " Of each patient's ECGs, only the nearest to its angiography was used." * (
-        options.per_patient == "nearest"
-    )
-    return f"{matched} if it was taken 0 to {options.window} days before the angiography.{nearest}"
+        undated = "ECGs were matched to angiographies by patient, without regard to their dates."
+        return undated if options.angiography else ""
+    kept = "An ECG was kept"
+    if options.angiography:
+        kept = "Each ECG was matched to the patient's next angiography, and kept"
+    rule = f"{kept} if it was taken 0 to {options.window} days before the angiography."
+    if options.per_patient == "nearest":
+        rule += " Of each patient's ECGs, only the nearest to its angiography was used."
+    return rule

@@ -1,7 +1,9 @@
 """Dates as they are typed. Day and month are never guessed."""
 
 import datetime as dt
+import math
 import re
+import time
 import unicodedata
 from typing import NamedTuple
 
@@ -50,6 +52,7 @@ def read_dates(sheet: Sheet, column: str, order: str | None = None) -> tuple[np.
     spellings = [_read(text) for text in texts]
     if order is None:
         _check_for_swaps(sheet, column, spellings)
+        _check_for_year_first(sheet, column, texts, spellings)
     orders = dict.fromkeys("-/. ", order) if order else _proven_orders(spellings)
     seconds = []
     for index, (dmy, mdy, separator) in enumerate(spellings):
@@ -97,6 +100,16 @@ def _check_for_swaps(sheet: Sheet, column: str, spellings: list[Spelling]) -> No
             f"{sheet.name}: in {column}, every date after the 12th of a month is text and the rest are Excel dates, "
             "as happens when Excel swaps day and month. Check them; if they are right, give --date-order to go on."
         )
+
+
+def _check_for_year_first(sheet: Sheet, column: str, texts: np.ndarray, spellings: list[Spelling]) -> None:
+    """24-01-31 can only have its year first. Then so may 24-01-15, which would pass for 24 January 2015."""
+    for text, (dmy, mdy, separator) in zip(texts, spellings, strict=True):
+        if separator and (dmy, mdy) == (None, None) and (_read(f"20{text}").dmy or math.inf) < time.time():
+            raise UsageError(
+                f'{sheet.name}: in {column}, "{text}" seems to have its year first. Write years with four digits; '
+                "if it is a slip, give --date-order to go on."
+            )
 
 
 def _read(text: str) -> Spelling:

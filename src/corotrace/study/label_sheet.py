@@ -11,7 +11,6 @@ import pandas as pd
 
 from corotrace.errors import UsageError
 from corotrace.formats.sheet import PATIENT_COLUMNS, Sheet
-from corotrace.metrics.classes import listed
 from corotrace.study.angiography import Labelled, label_cohort
 from corotrace.study.angiography_options import AngiographyOptions
 from corotrace.study.files import FILE_COLUMNS
@@ -28,7 +27,8 @@ class Truth:
     reasons: np.ndarray
     """Why a row has no label."""
     labelled: Labelled
-    notes: tuple[str, ...]
+    unused: list[str]
+    """Files that have a label and no prediction."""
 
 
 def join_labels(
@@ -59,10 +59,7 @@ def join_labels(
     others = [["", "", f"the path fits several rows or files of {cohort.name}"], ["", "", f"not in {cohort.name}"]]
     labels, patients, reasons = np.vstack([rows.to_numpy(), np.array(others, object)])[match[codes]].T
     unused = sorted(with_label - set(paths[match[match >= 0]]))
-    notes = [f"Labelled in {cohort.name}, but matched to no prediction: {len(unused):,} ({listed(unused)})."] * bool(
-        unused
-    )
-    return Truth(labels, patients if owner else None, reasons, labelled, (*labelled.notes, *notes))
+    return Truth(labels, patients if owner else None, reasons, labelled, unused)
 
 
 def match_paths(wanted: Sequence[str], offered: Sequence[str], meanings: Sequence[object]) -> np.ndarray:

@@ -11,6 +11,7 @@ from corotrace.errors import UsageError
 from corotrace.formats.sheet import PATIENT_COLUMNS, Problem, Sheet
 from corotrace.formats.sheet_cells import fold, header_key
 from corotrace.metrics.classes import MAX_CLASSES, SCORE_PREFIX, in_order, listed, parts
+from corotrace.metrics.predictions import are_probabilities
 from corotrace.study.angiography_options import VESSELS
 from corotrace.study.files import FILE_COLUMNS
 from corotrace.study.label_sheet import Truth
@@ -29,6 +30,8 @@ _SUM_TOLERANCE = 0.03
 class PredictionTable:
     frame: pd.DataFrame
     """Indexed by the sheet's row numbers."""
+    set_aside: pd.DataFrame
+    """The `case` and `reason` of the rows that are not in `frame`, indexed likewise."""
     notes: tuple[str, ...]
     problems: tuple[Problem, ...]
 
@@ -81,10 +84,13 @@ def read_predictions(
     if unused := [old for old in mapping if fold(old) not in names.translated]:
         notes.append(f"--map names {listed(unused)}, which no row has.")
     frame = pd.DataFrame(columns, sheet.rows, dtype=object).assign(**scores)
-    kept, set_aside = _set_aside(sheet, truth, sheet.text(case) if case else sheet.rows)
-    if not kept.any():
-        raise UsageError(" ".join([f"{sheet.name}: no row is left.", *set_aside]))
-    return PredictionTable(frame if kept.all() else frame[kept], (*sheet.notes, *set_aside, *notes), tuple(problems))
+    reasons, losses = _reasons_to_set_aside(sheet, truth, sheet.text(case) if case else sheet.rows)
+    if not (kept := reasons == "").any():
+        raise UsageError(" ".join([f"{sheet.name}: no row is left.", *losses]))
+    set_aside = frame[~kept].reindex(columns=["case"]).assign(reason=reasons[~kept])
+    return PredictionTable(
+        frame if kept.all() else frame[kept], set_aside, (*sheet.notes, *losses, *notes), tuple(problems)
+    )
 
 
 def answer_question(frame: pd.DataFrame, groups: str) -> tuple[pd.DataFrame, list[str]]:
@@ -145,7 +151,8 @@ def _read_scores(
 ) -> tuple[dict[str, np.ndarray], list[Problem], list[str]]:
     values: dict[str, np.ndarray] = {}
     columns: dict[str, str] = {}
-    problems, strangers = [], []
+    unread: dict[str, list[Problem]] = {}
+    strangers = []
     for column in sheet.columns:
         if not (match := _SCORE_COLUMN.fullmatch(column)):
             continue
@@ -155,29 +162,40 @@ def _read_scores(
         strangers += [text] * (name is None)
         if (first := columns.setdefault(fold(name or text), column)) != column or f"{column} (2)" in sheet.columns:
             raise UsageError(f'{sheet.name}: "{first}" and "{column}" are scores for one class. Rename or delete one.')
-        values[name or text], unread = sheet.numbers(column, percent=0.01)
-        problems += unread
+        values[name or text], unread[name or text] = sheet.numbers(column, percent=0.01)
     notes = []
-    known = [column for name, column in values.items() if name not in strangers]
-    if strangers and _add_up_to_one(known) and not _add_up_to_one(list(values.values())):
+    if strangers and (others := _not_scores(values, strangers)):
         notes.append(
-            f"Not taken for scores, since no row has such a class: {listed(columns[fold(s)] for s in strangers)}."
+            f"Not taken for scores, since no row has such a class: {listed(columns[fold(s)] for s in others)}."
         )
-        values = {name: column for name, column in values.items() if name not in strangers}
+        values = {name: column for name, column in values.items() if name not in others}
     merged: dict[str, list[np.ndarray]] = {}
     for name, numbers in values.items():
         merged.setdefault(names.of(name, translate), []).append(numbers)
     # Classes that --map joins: exclusive ones add up, and of separate questions the highest speaks.
     join = np.sum if len(merged) < len(values) and _add_up_to_one(list(values.values())) else np.max
     scores = {SCORE_PREFIX + name: join(each, axis=0) for name, each in merged.items() if name}
-    return scores, sorted(problems, key=lambda problem: problem.row), notes
+    return scores, sorted((each for name in values for each in unread[name]), key=lambda each: each.row), notes
+
+
+def _not_scores(values: dict[str, np.ndarray], strangers: list[str]) -> list[str]:
+    """Of the columns named for a class that no row has, those that are something else, such as p_value or p_axis."""
+    known = [column for name, column in values.items() if name not in strangers]
+    if _add_up_to_one(known) and not _add_up_to_one(list(values.values())):
+        return strangers
+    shares = all(map(are_probabilities, known))
+    return [
+        name
+        for name in strangers
+        if fold(name) in ("value", "val") or (known and shares and not are_probabilities(values[name]))
+    ]
 
 
 def _add_up_to_one(columns: list[np.ndarray]) -> bool:
     return len(columns) > 1 and not (np.abs(np.sum(columns, axis=0) - 1) > _SUM_TOLERANCE).any()
 
 
-def _set_aside(sheet: Sheet, truth: Truth | None, names: np.ndarray) -> tuple[np.ndarray, list[str]]:
+def _reasons_to_set_aside(sheet: Sheet, truth: Truth | None, names: np.ndarray) -> tuple[np.ndarray, list[str]]:
     column = sheet.find("status")
     status = pd.Series(sheet.ids(column)).str.lower().to_numpy() if column else np.full(len(sheet), "")
     if not set(status) <= {"ok", "check", "failed", ""}:  # Then it is the user's own, and not that of `predict`.
@@ -188,4 +206,4 @@ def _set_aside(sheet: Sheet, truth: Truth | None, names: np.ndarray) -> tuple[np
     for opening, rows in (groups | {'Kept, though marked "check"': kept & (status == "check")}).items():
         if rows.any():
             notes.append(f"{opening}: {rows.sum():,} ({listed(pd.unique(names[rows]))}).")
-    return kept, notes
+    return reasons, notes

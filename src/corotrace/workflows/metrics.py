@@ -21,6 +21,7 @@ from corotrace.study.prediction_sheet import (
     CASE_COLUMNS,
     LABEL_COLUMNS,
     PREDICTED_COLUMNS,
+    PredictionTable,
     answer_question,
     parse_map,
     read_predictions,
@@ -29,6 +30,7 @@ from corotrace.study.prediction_sheet import (
 REPORT = "report.html"
 # The rest are in problems.csv.
 SHOWN_PROBLEMS = 10
+UNPREDICTED = "labelled, but not among the predictions"
 
 Source: TypeAlias = str | Path | pd.DataFrame
 
@@ -40,6 +42,8 @@ class Evaluated:
     """What was left out or assumed, in sentences."""
     problems: tuple[Problem, ...]
     """Cells that could not be read."""
+    left_out: pd.DataFrame
+    """The `row`, `case` and `reason` of everything that is in no figure."""
     report: Path | None
 
     @property
@@ -94,12 +98,15 @@ def evaluate(
     del sheet  # Its cells are most of the memory.
     frame, notes, problems, rule = table.frame, list(table.notes), table.problems, ""
     if truth is not None:
-        notes, problems, rule = [*truth.notes, *notes], truth.labelled.problems + problems, truth.labelled.rule
+        labelled = truth.labelled
+        notes, problems, rule = [*labelled.notes, *notes], labelled.problems + problems, labelled.rule
+        if unused := truth.unused:
+            notes.append(f"Left out ({UNPREDICTED}): {len(unused):,} ({listed(unused)}).")
         if derivation.stenosis:
             frame, translation = answer_question(frame, derivation.groups)
             notes += translation
             if derivation.groups == "vessel":
-                options = replace(options, questions=_vessels_asked(frame, truth.labelled.classes, name))
+                options = replace(options, questions=_vessels_asked(frame, labelled.classes, name))
     try:
         evaluation = evaluate_table(frame, options)
     except UsageError as error:
@@ -107,7 +114,8 @@ def evaluate(
     notes += [str(problem) for problem in problems[:SHOWN_PROBLEMS]]
     if len(problems) > SHOWN_PROBLEMS:
         notes.append(f"All {len(problems):,} problems with cells are in problems.csv.")
-    result = Evaluated(evaluation, (*notes, *evaluation.notes), problems, None)
+    left_out = _left_out(table, evaluation, truth.unused if truth else [])
+    result = Evaluated(evaluation, (*notes, *evaluation.notes), problems, left_out, None)
     return result if folder is None else replace(result, report=_write(folder, result, frame, name, rule))
 
 
@@ -125,6 +133,18 @@ def _vessels_asked(frame: pd.DataFrame, vessels: tuple[str, ...], name: str) -> 
     return vessels
 
 
+def _left_out(table: PredictionTable, evaluation: Evaluation, unpredicted: list[str]) -> pd.DataFrame:
+    cases = table.frame.reindex(columns=["case"])
+    unjudged = [
+        cases.loc[rows].assign(reason=reason)
+        for each in (evaluation, *evaluation.other_splits.values())
+        for reason, rows in each.left_out.items()
+    ]
+    rows = list(pd.concat([table.set_aside, *unjudged]).sort_index().itertuples(name=None))
+    rows += [(None, file, UNPREDICTED) for file in unpredicted]
+    return pd.DataFrame(rows, columns=["row", "case", "reason"], dtype=object)
+
+
 def _write(folder: OutputFolder, result: Evaluated, frame: pd.DataFrame, source: str, rule: str) -> Path:
     from corotrace.report.metrics import metrics_files, metrics_page, metrics_section
 
@@ -134,11 +154,15 @@ def _write(folder: OutputFolder, result: Evaluated, frame: pd.DataFrame, source:
     if "fold" in frame:
         rows = frame[frame["split"] == evaluation.split] if evaluation.other_splits else frame
         files["metrics_by_fold.csv"] = frame_csv(figures_by(rows, "fold", replace(evaluation.options, resamples=0)))
+    notes = result.notes
+    if len(result.left_out):
+        files["left_out.csv"] = frame_csv(result.left_out)
+        notes += ("Everything that was left out is listed in left_out.csv.",)
     if result.problems:
         files["problems.csv"] = csv_text(
             ("sheet", "row", "problem"), ((p.sheet, p.row, p.cause) for p in result.problems)
         )
-    files[REPORT] = metrics_page(evaluation, section, source, result.notes, rule)
+    files[REPORT] = metrics_page(evaluation, section, source, notes, rule)
     folder.claim(*files)
     for name, content in files.items():
         folder.write(name, content)
