@@ -29,7 +29,6 @@ MANIFEST = Manifest(
     row_shape=(2,),
     image="cropped",
     fine_tune=False,
-    weights=None,
     keeps_training_rows=False,
     versions={},
 )

@@ -74,6 +74,7 @@ def study(
     fine_tune: Annotated[
         bool | None, typer.Option("--fine-tune/--no-fine-tune", help="Train the whole of an image network.")
     ] = None,
+    epochs: Annotated[int | None, _option("N", "Epochs of fine-tuning. By default: 10.")] = None,
     weights: Annotated[
         Path | None, _option("DIR", "A folder of image networks' weights, in place of the model hub.")
     ] = None,

@@ -19,6 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 from corotrace.models.boosters import Catboost, Xgboost
 from corotrace.models.classifier import Classifier, Estimator, Shape
 from corotrace.models.discriminant import RegularisedQda
+from corotrace.models.image_networks import NETWORKS
 from corotrace.models.preparation import Prepare
 from corotrace.models.representations import beat_features, embedding
 
@@ -163,8 +164,16 @@ _TRANSFER = Classifier(
     prepare=scaled, grid=_STRENGTHS, libraries=("onnxruntime",),
     caveat="transfer builds on a network that was trained on PTB-XL, so its figures mean nothing on ECGs from PTB-XL.",
 )  # fmt: skip
+_IMAGE_NETWORKS = (
+    Classifier(
+        name, network.title, logistic, network.represent, prepare=scaled, grid={"C": (0.0001, 0.0003, 0.003, 0.01)},
+        costly=lambda options: options.fine_tune, fine_tune=network.fine_tune, explain=network.explain,
+        libraries=("torch", "timm"),
+    )
+    for name, network in NETWORKS.items()
+)  # fmt: skip
 
-CATALOGUE = {classifier.name: classifier for classifier in (*_STANDARD, _TRANSFER)}
+CATALOGUE = {classifier.name: classifier for classifier in (*_STANDARD, _TRANSFER, *_IMAGE_NETWORKS)}
 
 ENSEMBLE = "ensemble"
 # Fixed beforehand, so that the ensemble is no further choice made on the test folds. None keeps training rows.

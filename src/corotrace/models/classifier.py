@@ -19,7 +19,10 @@ class ModelOptions:
 
     image: str = "cropped"
     fine_tune: bool = False
+    epochs: int = 10
     weights: Path | None = None
+    saved_in: Path | None = None
+    """When a saved model is loaded: its folder, which has the `files` of its representation."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,12 @@ class Representation:
     """Gives the same shape for every ECG, or raises InputError. It is pickled and sent to workers."""
     names: tuple[str, ...] = ()
     """What each value means, where a reader could be told."""
+    summary: str = ""
+    """What the options made of it, to follow the classifier's summary."""
+    files: Callable[[], Mapping[str, bytes]] = dict
+    """What a saved model must bring along to compute it, by file name."""
+    most_jobs: int | None = None
+    """How many worker processes this machine has the memory for."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +75,8 @@ class Classifier:
     """Something that the report must say whenever it is used."""
     costly: Callable[[ModelOptions], bool] = lambda options: False
     """Too slow to refit for a learning curve or to tune."""
+    fine_tune: Callable[[Shape, Any, bool, Any], Any] | None = None
+    """Under `--fine-tune`, in place of `prepare` and `build`: (shape, training, multilabel, watch) to `Fitted`."""
     explain: Callable[[Any, Reading, int, ModelOptions], np.ndarray] | None = None
     """(`Fitted`, ECG, index of a class, options) to an RGB picture of what speaks for that class."""
     libraries: tuple[str, ...] = ()

@@ -72,23 +72,22 @@ def fit(
 ) -> Fitted:
     """Train on `rows`, whose classes are the true cells of `truth` (rows, classes). Inner folds keep `groups` whole.
 
-    `watch` is held-out rows and truth. An estimator whose `fit` takes `watch` may score them after each epoch for its
+    `watch` is held-out rows and truth. A network that is fine-tuned scores them after each epoch for its
     `history_`, and may not learn from them, nor stop by them.
     """
+    if classifier.fine_tune and shape.options.fine_tune:
+        return classifier.fine_tune(shape, (rows, truth), multilabel, watch)
     preparation = classifier.prepare(shape)
     unfinished = Fitted(preparation if preparation is None else preparation.fit(rows), [], multilabel)
     prepared = unfinished.prepared(rows)
     heads = []
-    for task, labels in enumerate(_questions(truth, multilabel)):
+    for labels in _questions(truth, multilabel):
         estimator = classifier.build(shape)
         search = classifier.grid if tune and not classifier.costly(shape.options) else {}
         splits = _inner_splits(labels, groups, shape.seed) if search or classifier.calibrate else []
         if search and splits:
             estimator.set_params(**_search(estimator, search, prepared, labels, splits))
-        extra = {}
-        if watch is not None and has_fit_parameter(estimator, "watch"):
-            extra["watch"] = unfinished.prepared(watch[0]), _questions(watch[1], multilabel)[task]
-        trained = _train(estimator, prepared, labels, **extra)
+        trained = _train(estimator, prepared, labels)
         prior = np.bincount(labels, compute_sample_weight("balanced", labels) if _weighs(estimator) else None)
         calibrator = _calibrator(estimator, trained, prepared, labels, splits) if classifier.calibrate else None
         heads.append(Head(trained, prior / prior.sum(), calibrator))
@@ -103,9 +102,8 @@ def _weighs(estimator: Estimator) -> bool:
     return has_fit_parameter(estimator, "sample_weight")
 
 
-def _train(estimator: Estimator, rows: np.ndarray, labels: np.ndarray, **extra: Any) -> Estimator:
-    if _weighs(estimator):
-        extra["sample_weight"] = compute_sample_weight("balanced", labels)
+def _train(estimator: Estimator, rows: np.ndarray, labels: np.ndarray) -> Estimator:
+    extra = {"sample_weight": compute_sample_weight("balanced", labels)} if _weighs(estimator) else {}
     # Checking its input again takes scikit-learn longer than growing a small tree.
     with warnings.catch_warnings(), config_context(assume_finite=True):
         warnings.simplefilter("ignore", ConvergenceWarning)

@@ -53,7 +53,6 @@ class Manifest:
     row_shape: tuple[int, ...]
     image: str
     fine_tune: bool
-    weights: str | None
     keeps_training_rows: bool
     versions: Mapping[str, str]
 
@@ -171,13 +170,13 @@ def _load(path: Path) -> SavedModel:
     widths = {member.predict(trial).shape[1] for member in members} | {len(manifest.prevalence)}
     if not members or widths != {len(manifest.classes)}:
         raise UsageError("its classes are not those of its classifiers")
-    return SavedModel(manifest, tuple(members), _representation(manifest), sha256(text).hexdigest())
+    return SavedModel(manifest, tuple(members), _representation(manifest, path.parent), sha256(text).hexdigest())
 
 
-def _representation(manifest: Manifest) -> Representation | None:
+def _representation(manifest: Manifest, folder: Path) -> Representation | None:
     if manifest.reads_as is None:
         return None
-    options = ModelOptions(manifest.image, manifest.fine_tune, Path(manifest.weights) if manifest.weights else None)
+    options = ModelOptions(manifest.image, manifest.fine_tune, saved_in=folder.absolute())
     representation = CATALOGUE[manifest.reads_as].represent(options)
     if representation.key != manifest.representation:
         raise UsageError("it was fitted on other ECG features than this corotrace computes; run its study again")

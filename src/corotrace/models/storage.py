@@ -22,6 +22,8 @@ TRUSTED = [
     "corotrace.models.discriminant.RegularisedQda",
     "corotrace.models.boosters.Xgboost",
     "corotrace.models.boosters.Catboost",
+    "corotrace.models.image_networks.TunedBackbone",
+    "corotrace.models.image_networks.Linear",
     "numpy.dtype",
     TREE,
 ]
@@ -30,7 +32,7 @@ _OF_TREES = {
     *("DecisionTreeClassifier", "ExtraTreeClassifier", "RandomForestClassifier", "ExtraTreesClassifier"),
     "AdaBoostClassifier",
 }
-# Twice a fine-tuned VGG16, the largest model in the catalogue.
+# Ten times a fine-tuned Inception-ResNetV2, the largest model in the catalogue.
 LARGEST_BYTES = 1 << 30
 
 

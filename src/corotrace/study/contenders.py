@@ -40,7 +40,9 @@ class Contender:
     @property
     def summary(self) -> str:
         if len(self.members) == 1:
-            return self.members[0].summary
+            return ", ".join(
+                filter(None, [self.members[0].summary, self.representation and self.representation.summary])
+            )
         return f"the mean of the probabilities of {listed(member.name for member in self.members)}"
 
 
@@ -63,6 +65,12 @@ def choose_contenders(models: Sequence[Any], cohort: Cohort, options: ModelOptio
         if not cohort.has_ecgs and members[0].represent is not beat_features:
             raise UsageError(f"{name} reads ECGs, and {cohort.described.name} names no ECG files.")
         contenders[name] = Contender(name, members, members[0].represent(options) if cohort.has_ecgs else None)
+    if options != ModelOptions() and not any(contender.members[0].fine_tune for contender in contenders.values()):
+        raise UsageError(
+            "--image, --fine-tune, --epochs and --weights are for image networks. Add one: --models inception-v3"
+        )
+    if options.epochs != ModelOptions.epochs and not options.fine_tune:
+        raise UsageError("--epochs needs --fine-tune: a frozen network is not trained.")
     return [*contenders.values(), *_comparators(cohort, options)]
 
 
@@ -80,13 +88,8 @@ def _members(name: str, model: Any) -> tuple[Classifier, ...]:
     return (CATALOGUE[wanted],)
 
 
-def _age_and_sex(cohort: Cohort) -> list[str]:
-    found = (cohort.described.find(*names) for names in (clinical.AGE_COLUMNS, clinical.SEX_COLUMNS))
-    return [name for name in found if name is not None and name in cohort.baseline]
-
-
 def _comparators(cohort: Cohort, options: ModelOptions) -> list[Contender]:
-    if len(_age_and_sex(cohort)) < 2:
+    if not clinical.age_and_sex(cohort.baseline):
         return []
     plain = replace(CATALOGUE["logistic"], summary="logistic regression on age and sex alone")
     both = replace(CATALOGUE["logistic"], summary="the same with the ECG's features added")
@@ -103,8 +106,8 @@ def gather_inputs(
         view = views[contender.representation.key] if contender.representation else None
         extra = cohort.clinical
         if contender.comparator:
-            columns = [clinical.describe(cohort.described, name) for name in _age_and_sex(cohort)]
-            extra = clinical.encode(cohort.described, columns)[0]
+            columns = [clinical.describe(cohort.described, name) for name in clinical.age_and_sex(cohort.baseline)]
+            extra = clinical.encode(cohort.described, columns).values
         if view is not None and view.ndim > 2 and extra.shape[1]:
             raise UsageError(f"{contender.name} learns from pictures, and cannot take --features as well.")
         inputs[key] = Inputs(join_columns(view, extra), 0 if view is None else view.shape[1])

@@ -1,8 +1,8 @@
 """The model that a study hands on: its winner, fitted once more on all the cases of its design."""
 
 import platform
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from importlib.metadata import PackageNotFoundError, version
 
 import numpy as np
@@ -22,6 +22,8 @@ class Final:
     """None if no model of the study can be saved."""
     packed: list[bytes]
     notes: list[str]
+    view_files: Mapping[str, bytes] = field(default_factory=dict)
+    """What the model needs to compute its view of an ECG."""
 
 
 def versions(contenders: Iterable[Contender]) -> dict[str, str]:
@@ -54,7 +56,8 @@ def fit_final(results: Results, trials: Trials) -> Final:
         (answer,) = trials.run([task], "Fitting the final model")
         if isinstance(answer, Answer):
             manifest = _manifest(results, run)
-            return Final(manifest, answer.packed, notes + _cautions(run.contender, manifest))
+            files = run.contender.representation.files() if run.contender.representation else {}
+            return Final(manifest, answer.packed, notes + _cautions(run.contender, manifest), files)
         notes.append(f"{run.contender.name} could not be saved: {answer}.")
     return Final(None, [], notes)
 
@@ -92,7 +95,6 @@ def _manifest(results: Results, run: Run) -> Manifest:
         row_shape=setup.bench.inputs[contender.inputs].rows.shape[1:],
         image=options.image,
         fine_tune=options.fine_tune,
-        weights=str(options.weights) if options.weights else None,
         keeps_training_rows=any(member.keeps_rows for member in contender.members),
         versions=versions([contender]),
     )

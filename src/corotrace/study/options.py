@@ -63,6 +63,7 @@ class StudyOptions:
 
     image: str = _option("text", "cropped", IMAGES)
     fine_tune: bool = _option("flag", False)
+    epochs: int = _option("integer", 10)
     weights: Path | None = _option("path")  # noqa: RUF009
 
     layout: str | None = _option("text")
@@ -80,6 +81,8 @@ class StudyOptions:
         options = cls(**(stated | _typed(given, Path(), "")))
         if options.folds < 2:
             raise UsageError("--folds must be at least 2.")
+        if options.epochs < 1:
+            raise UsageError("--epochs must be at least 1.")
         if not 0 <= options.seed < 2**31:
             raise UsageError(f"--seed must be between 0 and {2**31 - 1}.")
         return replace(options, design=tuple(name for name in DESIGNS if name in (options.design or ("all",))))

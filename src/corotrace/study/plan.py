@@ -51,7 +51,9 @@ class Setup:
 def plan_study(options: StudyOptions) -> Plan:
     """Raises UsageError for all that can be found wrong without reading an ECG."""
     cohort = load_cohort(options)
-    model_options = ModelOptions(options.image, options.fine_tune, options.weights and options.weights.absolute())
+    model_options = ModelOptions(
+        options.image, options.fine_tune, options.epochs, options.weights and options.weights.absolute()
+    )
     contenders = choose_contenders(options.models, cohort, model_options)
     if options.design != ("all",):
         _check_designs(cohort, options)

@@ -103,8 +103,15 @@ class Trials:
 
     def _key(self, task: Task, member: Classifier) -> str:
         recipe = member.name if member.name in CATALOGUE else cloudpickle.dumps(member.build)
+        view = task.contender.representation  # Its summary names the weights that fine-tuning starts from.
         return fingerprint(
-            self._digests[task.contender.inputs], recipe, task.train, task.test, task.scramble, task.keep
+            self._digests[task.contender.inputs],
+            recipe,
+            view and view.summary,
+            task.train,
+            task.test,
+            task.scramble,
+            task.keep,
         )
 
 
@@ -141,10 +148,11 @@ def _work(bench: Bench, item: tuple[str, Task, Classifier]) -> bytes:
         scrambled = _predict(fitted, _scrambled(rows[task.test], task.scramble, bench.seed), truth.shape[1])
     facts = {
         "cpu_s": cpu_s,
-        "settings": [{name: _setting(fitted, name) for name in classifier.grid}],
+        "settings": [
+            {name: _setting(fitted, name) for name in classifier.grid if not classifier.costly(bench.options)}
+        ],
         "history": {
-            name: list(map(float, values))
-            for name, values in getattr(fitted.heads[0].estimator, "history_", {}).items()
+            name: list(map(float, values)) for name, values in getattr(fitted.preparation, "history_", {}).items()
         },
     }
     stream = io.BytesIO()

@@ -14,6 +14,7 @@ from corotrace.batch import OutputFolder, Runner
 from corotrace.formats.sheet import Problem, list_problems
 from corotrace.formats.sheet_writer import frame_csv
 from corotrace.metrics import Evaluation
+from corotrace.models.representations import within_memory
 from corotrace.models.saved import model_files
 from corotrace.report import study_text
 from corotrace.report.study import audit_checks, study_files
@@ -102,6 +103,7 @@ def run_study(
     reading_options, _ = settings(cast(BatchOptions, {name: getattr(stated, name) for name in _READING}))
     read, runner = partial(read_all, options=reading_options), Runner(jobs, scheduler, progress, cancel)
     plan = plan_study(stated)
+    runner = within_memory(runner, plan.representations)
     out = OutputFolder(output, "study", filter(None, (cohort, stated.cohort, stated.test, stated.angiography)))
     # A study that is run from the options file in its own folder, perhaps edited, leaves that file as it is.
     rerun = Path(cohort).resolve() == (out.path / OPTIONS_FILE).resolve() and StudyOptions.gather(cohort) == stated
@@ -130,7 +132,7 @@ def run_study(
     with _stage(runner, "Writing the report"):
         audit = _audit_table(setup.cohort)
         tables = {"predictions.csv": results.predictions, "audit.csv": audit, **breakdowns.files}
-        model = model_files(final.manifest, final.packed) if final.manifest else {}
+        model = {**final.view_files, **model_files(final.manifest, final.packed)} if final.manifest else {}
         files = {
             **repeat,
             **{name: frame_csv(table) for name, table in tables.items()},
