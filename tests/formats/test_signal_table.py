@@ -80,6 +80,9 @@ SAVED = {
     "a repeated header": TEXT.replace("\n1.0,", f"\n{HEADER}\n1.0,"),
     "a total and a footer": TEXT + "Total" + ",1" * 12 + "\nExported on Monday\n",
     "a true minus": TEXT.replace("-", "−"),
+    "dates and times across midnight": TABLE.assign(
+        time_s=pd.Timestamp("2024-01-31 23:59:59") + pd.to_timedelta(TIME_S, unit="s")
+    ).to_csv(index=False),
     "a late start": TABLE.assign(time_s=TIME_S + 3600).to_csv(index=False),
     "thousands with commas": grouped(","),
     "thousands with points": grouped("."),

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
 import numpy as np
+import pandas as pd
 
 from corotrace.errors import InputError
 from corotrace.formats.sheet_cells import is_missing, to_numbers
@@ -20,6 +21,7 @@ from corotrace.formats.signal_labels import (
 )
 
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)")
+_DATED = re.compile(r"\d{4}-\d\d-\d\d[T ]")
 
 
 def from_cells(rows: list[list[str]]) -> Table:
@@ -94,6 +96,9 @@ def _series(name: str, unit: str, cells: Sequence[str], places: list[int], place
     if name == TIME and all(clocks := [_CLOCK.fullmatch(cell.strip("'[]")) for cell in cells]):
         parts = np.array([[float(part.replace(",", ".")) for part in clock.groups("0")] for clock in clocks if clock])
         return Series(TIME, "s", parts @ [3600, 60, 1])
+    if name == TIME and _DATED.match(cells[0]):
+        moments = pd.to_datetime(list(cells), format="ISO8601", errors="coerce", utc=True)
+        return Series(TIME, "s", (moments - moments[0]).total_seconds().to_numpy())
     values, unread = to_numbers(np.array(cells, object), _decimal_mark(cells))
     if unread:
         # The cell is not quoted: it could be a name.
