@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from corotrace.cli import options
-from corotrace.cli.console import finish, terminal_runner
+from corotrace.cli.console import finish, printable, terminal_runner
 
 if TYPE_CHECKING:
     from corotrace.workflows.predict import Predictions
@@ -45,7 +45,7 @@ def _answer(results: "Predictions") -> None:
     from corotrace.beats import MEASUREMENT_NAMES, findings
 
     for case in (case for case in results.rows if case.status != "failed"):
-        typer.echo(f"{case.file}: {typer.style(case.predicted, bold=True)}")
+        typer.echo(f"{printable(case.file)}: {typer.style(printable(case.predicted), bold=True)}")
         pairs = zip(results.classes, case.probabilities, strict=True)
         typer.echo("  " + "   ".join(f"{name} {probability:.2f}" for name, probability in pairs))
         if case.measurements:

@@ -34,9 +34,8 @@ def assess(found: Reading, *, shipped_model: bool = True) -> Assessment:
         return Assessment("failed", "; ".join(filter(None, (str(error), remarks(found)))), view)
     measurements = measure(beats)
     view |= beats_view(beats, measurements, territory.explain(beats, verdict) if verdict else ())
+    doubts = verdict.doubts if verdict else territory.recording_doubts(beats)
+    status, reason = "check" if doubts else found.status, remarks(found, *doubts)
     if verdict is None:
-        return Assessment(found.status, remarks(found), view, measurements=measurements)
-    status = "check" if verdict.doubts else found.status
-    return Assessment(
-        status, remarks(found, *verdict.doubts), view, verdict.predicted, verdict.probabilities, measurements
-    )
+        return Assessment(status, reason, view, measurements=measurements)
+    return Assessment(status, reason, view, verdict.predicted, verdict.probabilities, measurements)
