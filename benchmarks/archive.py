@@ -1,53 +1,71 @@
-"""The batch runner on an archive: two cores against one, ten times the files, and a repeated run.
+"""The batch runner on an archive: 2,000 signal files, two cores against one, ten times the files, and repeated runs.
 
-`--full` takes 200 pages, and 2,000 against 20,000 signal files. The default is a fifth of the pages and a quarter of
-the signal files.
+Name the parts to run: `signals`, `cores`, `growth`. `--full` takes 200 pages for `cores`, and 2,000 against 20,000
+files for `growth`. The default is a fifth of the pages and a quarter of the files.
 """
 
 import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.processes import Cost, copies, corotrace, pages, records
+from benchmarks.processes import DATA, Cost, copies, corotrace, pages, records
 
 
-def show(what: str, cost: Cost) -> None:
-    print(f"{what:<44}{cost.wall_s:8.2f} s{cost.cpu_s:8.1f} s CPU{cost.peak_mb:7.0f} MB", flush=True)
+def run(command: str, what: str, folder: Path, jobs: int = 2, *, repeat: bool = True) -> Cost:
+    """Print a row for a first run, with the share of its time that the same command takes again."""
+    arguments = (command, folder, "-o", f"{folder}-{command}-{jobs}", "--jobs", jobs)
+    cost = corotrace(*arguments)
+    again = corotrace(*arguments) if repeat else None
+    share = f"{again.wall_s:.2f} s ({again.wall_s / cost.wall_s:.3f}), {again.cpu_s:.1f} s CPU" if again else ""
+    figures = f"{cost.wall_s:.1f} s | {cost.cpu_s:.1f} s | {cost.peak_mb:.0f} MB"
+    print(f"| `{command}` | {what} | {jobs} | {figures} | {share} |", flush=True)
+    return cost
 
 
-def cores(scratch: Path, count: int) -> None:
-    folder = copies(pages("hospital", "renders", "scans", "clinic"), count, scratch / "pages")
-    one, two, again = (
-        corotrace("digitize", folder, "-o", scratch / f"jobs-{jobs}", "--jobs", jobs) for jobs in (1, 2, 2)
+def signals(scratch: Path, full: bool) -> str:
+    folder = copies(records(), 2000, scratch / "records")
+    first = run("predict", "2,000 WFDB records, 100 Hz", folder)
+    corotrace("digitize", DATA / "ptbxl" / "records500", "-o", scratch / "csv")
+    tables = copies(sorted((scratch / "csv").rglob("*_hr.csv")), 2000, scratch / "tables")
+    second = run("predict", "2,000 CSV tables, 500 Hz", tables)
+    if full:
+        run("digitize", "2,000 WFDB records, 100 Hz", folder)
+    return f"2,000 signal files: {first.wall_s:.1f} s as WFDB, {second.wall_s:.1f} s as CSV (target 20 s)"
+
+
+def cores(scratch: Path, full: bool) -> str:
+    count, sources = 200 if full else 40, pages("hospital", "renders", "scans", "clinic")
+    folder = copies(sources[:: max(1, len(sources) // count)], count, scratch / "pages")
+    one, two = (run("digitize", f"{count} pages", folder, jobs, repeat=jobs == 2) for jobs in (1, 2))
+    return f"Two cores against one: {one.wall_s / two.wall_s:.2f} times (target 1.8 on 200 pages)"
+
+
+def growth(scratch: Path, full: bool) -> str:
+    small, large = (
+        run("predict", f"{count:,} WFDB records, 100 Hz", copies(records(), count, scratch / f"records-{count}"))
+        for count in ((2000, 20_000) if full else (500, 5000))
     )
-    show(f"digitize, {count} pages, one core", one)
-    show(f"digitize, {count} pages, two cores", two)
-    show("the same again", again)
-    print(f"Two cores against one: {one.wall_s / two.wall_s:.2f} times (target 1.8 on 200 pages)")
-    print(f"Repeating: {again.wall_s / two.wall_s:.3f} of the time (target 0.1)\n")
+    return (
+        f"Ten times the files: {large.wall_s / small.wall_s:.1f} times the time (target 11), "
+        f"{large.cpu_s / small.cpu_s:.1f} times the CPU, {large.peak_mb / small.peak_mb:.2f} times the memory "
+        "(target 1.3)"
+    )
 
 
-def growth(scratch: Path, few: int) -> None:
-    costs = []
-    for count in (few, 10 * few):
-        folder = copies(records(), count, scratch / f"signals-{count}")
-        first, again = (corotrace("predict", folder, "-o", scratch / f"out-{count}", "--jobs", 2) for _ in range(2))
-        show(f"predict, {count:,} signal files, two cores", first)
-        show("the same again", again)
-        print(f"Repeating: {again.wall_s / first.wall_s:.3f} of the time (target 0.1)")
-        costs.append(first)
-    small, large = costs
-    print(f"Ten times the files: {large.wall_s / small.wall_s:.1f} times the time (target 11), ", end="")
-    print(f"{large.peak_mb / small.peak_mb:.2f} times the memory (target 1.3)")
+PARTS = {part.__name__: part for part in (signals, cores, growth)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART")
     parser.add_argument("--full", action="store_true")
-    full = parser.parse_args().full
+    arguments = parser.parse_args()
+    if set(arguments.parts) - set(PARTS):
+        parser.error(f"the parts are {', '.join(PARTS)}")
+    print("| Command | Input | Jobs | Time | CPU | Peak memory | Repeated (share; target 0.1) |\n" + "|---" * 7 + "|")
     with tempfile.TemporaryDirectory() as scratch:
-        cores(Path(scratch), 200 if full else 40)
-        growth(Path(scratch), 2000 if full else 500)
+        verdicts = [PARTS[name](Path(scratch), arguments.full) for name in arguments.parts or PARTS]
+    print("", *verdicts, sep="\n")
 
 
 if __name__ == "__main__":
