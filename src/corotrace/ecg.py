@@ -115,21 +115,28 @@ class Ecg:
 
         stretch = max(step, 1.0)
         reach = int(np.ceil(_LOBES * stretch))
-        padded = np.pad(bridged(self.signals, recorded).T, ((reach, reach), (0, 0)), mode="edge")
+        padded = np.pad(bridged(self.signals, recorded), ((0, 0), (reach, reach)), mode="edge")
         phases, phase_of = np.unique(np.round(position - before, 4), return_inverse=True)
         taps = np.arange(1 - reach, reach + 1)
         distance = (taps[:, None] - phases) / stretch
         kernel = (np.sinc(distance) * np.sinc(distance / _LOBES) * (np.abs(distance) < _LOBES)).astype(np.float32)
         kernel /= kernel.sum(axis=0)
-        total = np.zeros((position.size, len(LEADS)), np.float32)
-        for tap, weights in zip(taps, kernel, strict=True):
-            total += padded.take(before + tap + reach, axis=0) * weights[phase_of, None]
-        return Ecg(np.where(recorded[:, before] & recorded[:, after], total.T, np.float32("nan")), rate_hz)
+        if len(phases) * count == position.size and len(phases) * step == 1:
+            # At a whole multiple of the rate, each input sample meets each phase once: one matrix product.
+            windows = np.lib.stride_tricks.sliding_window_view(padded[:, 1:], taps.size, axis=1)
+            total = (windows.reshape(-1, taps.size) @ kernel).reshape(len(LEADS), -1)
+        else:
+            total = np.zeros((len(LEADS), position.size), np.float32)
+            for tap, weights in zip(taps, kernel, strict=True):
+                total += padded.take(before + tap + reach, axis=1) * weights[phase_of]
+        if not recorded.all():
+            total[~(recorded[:, before] & recorded[:, after])] = np.nan
+        return Ecg(total, rate_hz)
 
 
 def bridged(signals: np.ndarray, recorded: np.ndarray) -> np.ndarray:
     """Signals with a straight line across each gap, so that a filter does not ring at its edges."""
-    filled = np.nan_to_num(signals.astype(np.float32))
+    filled = np.where(recorded, signals, 0).astype(np.float32, copy=False)
     for values, known in zip(filled, recorded, strict=True):
         if known.any() and not known.all():
             values[~known] = np.interp(np.flatnonzero(~known), np.flatnonzero(known), values[known])
