@@ -88,10 +88,12 @@ def _claim(out: OutputFolder, found: Inputs) -> Inputs:
 def _with_saved_model(
     paths: list[Path], out: OutputFolder, folder: str | Path, options: ReadOptions, runner: Runner
 ) -> tuple[ModelFacts, Inputs, CaseFiles, list[Case]]:
+    from corotrace.models.representations import within_memory
     from corotrace.models.saved import load_model
     from corotrace.workflows import apply_model
 
     model = load_model(folder)
+    runner = within_memory(runner, [model.representation])
     out.protect(paths)
     sheet = apply_model.sheet_of(paths, model)
     found = _claim(out, Inputs(apply_model.files_of(sheet), []) if sheet else common.gather(paths, out))
