@@ -119,7 +119,7 @@ def curve_figure(curve: Curve, evaluation: Evaluation, results: list[Result], st
     figure, panels = _curve_panels(1 if together else len(shown), handles, labels)
     for at, axes in enumerate(panels):
         _frame(axes, curve, None if together and len(shown) > 1 else shares[shown[at]], alone=len(panels) == 1)
-        axes.set_title("" if together else _short(evaluation.classes[shown[at]]))
+        axes.set_title("" if together else _short(evaluation.classes[shown[at]], _title_letters(panels)))
     for (index, place), ((x, y), _) in lines.items():
         if index in shown:
             kept = np.unique(np.linspace(0, len(x) - 1, min(len(x), _MAX_POINTS)).round().astype(int))
@@ -152,19 +152,20 @@ def confusion_figure(evaluation: Evaluation, results: list[Result], stem: str, r
         return None
     remark += f" The first {MAX_PANELS} are shown." * (len(matrices) > MAX_PANELS)
     remark += " Counts are means over the draws." * any(len(result.draws) > 1 for result in results)
-    ticks = [_short(name, 14) for name in names]
+    ticks = [_short(name) for name in names]
     tick_in = _LETTER_IN * max(map(len, ticks))
     left_in = 0.4 + tick_in
-    columns = _columns(len(matrices[:MAX_PANELS]), int(PAGE_IN // (left_in + max(1.0, 0.33 * len(names)))))
-    width_in = COLUMN_IN if columns == 1 and len(names) <= 7 else PAGE_IN
+    least_in = left_in + max(1.0, 0.33 * len(names))
+    columns = _columns(len(matrices[:MAX_PANELS]), int(PAGE_IN // least_in))
+    width_in = COLUMN_IN if columns == 1 and least_in <= COLUMN_IN else PAGE_IN
     side_in = min(width_in / columns - left_in - 0.1, 0.7 * len(names))
     slanted = tick_in > side_in / len(names)
     figure, panels = _panels(
-        len(matrices[:MAX_PANELS]), columns, width_in, side_in, left_in, 0.45 + 0.55 * tick_in * slanted
+        len(matrices[:MAX_PANELS]), columns, width_in, side_in, left_in, 0.45 + 0.6 * tick_in * slanted
     )
     for axes, (title, matrix) in zip(panels, matrices, strict=False):
         _draw_matrix(axes, matrix, side_in / len(names))
-        axes.set_title(_short(title, 26))
+        axes.set_title(_short(title, _title_letters(panels)))
         places = np.arange(len(names)) + 0.5
         axes.set_xticks(places, ticks, **(_SLANTED if slanted else {}))
         axes.set_yticks(places, ticks)
@@ -194,9 +195,13 @@ def forest_figure(
     return finish(figure, stem + "models", caption)
 
 
-def _short(name: str, limit: int = 22) -> str:
+def _short(name: str, limit: int = 26) -> str:
     name = "".join(letter if letter.isprintable() else " " for letter in name)
     return name if len(name) <= limit else f"{name[: limit // 2]}…{name[1 - limit // 2 :]}"
+
+
+def _title_letters(panels: list[Axes]) -> int:
+    return 26 if len(panels) <= 3 else 20
 
 
 def _style(curve: Curve, order: int) -> dict[str, Any]:
@@ -208,7 +213,7 @@ def _legend_entry(curve: Curve, evaluation: Evaluation, label: str, result: Resu
     if math.isnan(value):
         return _short(label)
     limits = "" if math.isnan(low) else f" ({number(low)}–{number(high)})"
-    return f"{_short(label, 26)}: {'macro ' * (name == 'macro')}{curve.abbreviation} {number(value)}{limits}"
+    return f"{_short(label)}: {'macro ' * (name == 'macro')}{curve.abbreviation} {number(value)}{limits}"
 
 
 def _columns(count: int, most: int) -> int:
