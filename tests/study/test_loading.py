@@ -119,6 +119,46 @@ def test_columns_that_restate_the_label_are_all_named(plan):
     assert [found.check for found in plan(columns, features="stent").cohort.findings] == ["leak"]
 
 
+def test_knowing_a_few_patients_by_their_values_is_no_leak(plan):
+    who = np.arange(ROWS) // 3
+    # Six thresholds of `height` give the labels of these twenty patients, and nothing of anyone else's.
+    columns = {"patient": who, "height": 150.5 + who, "label": np.where((who + 1) // 3 % 2, "NOR", "LAD")}
+    assert plan(columns).cohort.findings == ()
+
+
+def test_words_for_one_answer_are_one_category(plan):
+    columns = {"dm": ["Y", "yes", "No", "n", "No"] * 12, "sex": ["F", "Male", "female"] * 20, "vhd": ["N", "mild"] * 30}
+    cohort = plan(columns | {"label": ["NOR"] * 30 + ["LAD"] * 30}, ignore="ldl").cohort
+    assert cohort.clinical[:3].T.tolist() == [[1, 1, 0], [0, 1, 0], [1, 0, 1]]
+
+
+def test_a_category_that_only_the_test_set_has_counts_as_blank_and_is_listed(plan, tmp_path):
+    (tmp_path / "test.csv").write_text("label,ldl,valve\nNOR,100,mild\nLAD,150,severe\n")
+    cohort = plan({"valve": ["none", "none", "mild"] * 20}, test=tmp_path / "test.csv").cohort
+    assert np.isnan(cohort.clinical[-2:, 1]).tolist() == [False, True]
+    assert [(found.check, found.subject) for found in cohort.findings] == [("new_category", "test.csv, row 3")]
+
+
+@pytest.mark.parametrize("names", [("Age (yrs)", "Sex (1=M)"), ("age_at_ecg", "Gender"), ("AGE", "male")])
+def test_age_and_sex_are_found_under_their_usual_names(plan, names):
+    columns = dict(zip(names, (np.arange(ROWS) % 7 + 50, [0, 0, 1] * 20), strict=True))
+    assert "age-sex" in [contender.name for contender in plan(columns).contenders]
+    assert "age-sex" not in [each.name for each in plan({"agent": [1, 2, 2] * 20, "sex": "F"}).contenders]
+
+
+def test_a_folder_gives_classes_and_the_patients_below_them(tmp_path):
+    for row in range(12):
+        visit = tmp_path / ("LAD", "Normal")[row // 6] / f"p{row // 2}" / f"visit {row}"
+        visit.mkdir(parents=True)
+        (visit / "ecg.png").touch()
+    cohort = plan_study(StudyOptions.gather(tmp_path, patient_from="folder", folds=3)).cohort
+    assert (cohort.classes, cohort.normal, cohort.cases["patient"].nunique()) == (("Normal", "LAD"), "Normal", 6)
+    (tmp_path / "LAD").rename(tmp_path / "train")
+    (tmp_path / "Normal").rename(tmp_path / "Test")
+    with pytest.raises(UsageError, match="splits, not classes"):
+        plan_study(StudyOptions.gather(tmp_path, patient="none"))
+
+
 def test_the_vessels_of_the_z_alizadeh_extension_give_cath_away(shared):
     with pytest.raises(UsageError, match='--ignore "LAD,LCX,RCA"'):
         plan_study(StudyOptions.gather(shared / "tables" / "z-alizadeh-sani-extension.xlsx", label="Cath"))
@@ -162,4 +202,4 @@ def test_a_patient_on_both_sides_leaves_the_test_set_and_007_is_7(plan):
     planned = plan({"site": ["A"] * 45 + ["B"] * 15, "Patient ID": patients}, test_by="site=B")
     cohort = set_up(planned, planned.cohort, None).cohort
     assert cohort.test.sum() == 14
-    assert [found.subject for found in cohort.findings if found.check == "leak"] == ["61"]
+    assert [found.subject for found in cohort.findings if found.check == "leak"] == ["row 61"]

@@ -148,6 +148,7 @@ def audit_checks(cohort: Cohort) -> list[Check]:
             if unread
             else []
         ),
+        *check("new_category", "New categories", None, "{:,} cells of the test set hold one that the cohort lacks."),
         *check("excluded", "Left out", "Nothing.", f"{count(left_out, noun)}; see the flow diagram.", "info"),
         *check(
             "check",

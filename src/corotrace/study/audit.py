@@ -15,12 +15,12 @@ from corotrace.study.repeats import linked
 SHORTCUT_AUC = 0.7
 
 
-def groups_of(cohort: Cohort, recording: np.ndarray) -> np.ndarray:
+def groups_of(cohort: Cohort, recording: np.ndarray | None = None) -> np.ndarray:
     """A number for each case, shared by all that have one patient or one recording, however long the chain."""
     # A spreadsheet turns some 007s into 7. Joining two patients costs nothing, and splitting one does.
     patients = np.array([name.casefold().lstrip("0") or name for name in cohort.cases["patient"]], object)
     everyone = np.arange(len(cohort))
-    pairs = [np.column_stack([everyone, _first_alike(recording)])]
+    pairs = [np.column_stack([everyone, everyone if recording is None else _first_alike(recording)])]
     pairs.append(np.column_stack([everyone, _first_alike(patients)])[patients != ""])
     return linked(len(cohort), np.vstack(pairs))
 
@@ -35,7 +35,7 @@ def with_repeats_listed(cohort: Cohort, recording: np.ndarray) -> Cohort:
     findings = []
     repeated = cohort.cases[pd.Series(recording).duplicated(keep=False)]
     for _, same in repeated.groupby(recording[repeated.index], sort=False):
-        names = [case if cohort.has_ecgs else f"row {case}" for case in same["case"]]
+        names = [cohort.name_of(case) for case in same["case"]]
         what = "The same recording as" if cohort.has_ecgs else "The same values as"
         whose = f", though under {same['patient'].nunique()} patient ids" if same["patient"].nunique() > 1 else ""
         findings += [Finding("duplicate", name, f"{what} {names[0]}{whose}.", True) for name in names[1:]]
@@ -50,8 +50,9 @@ def shared_with_cohort(
 ) -> tuple[np.ndarray, tuple[Finding, ...]]:
     """The test cases whose recording or patient the model will have trained on."""
     own = cohort.cases[~cohort.test]
-    by_recording = dict(zip(recording[own.index], own["case"], strict=True))
-    by_group = dict(zip(groups[own.index], own["case"], strict=True))
+    names = own["case"].map(cohort.name_of)
+    by_recording = dict(zip(recording[own.index], names, strict=True))
+    by_group = dict(zip(groups[own.index], names, strict=True))
     shared = cohort.test & np.isin(groups, groups[own.index])
     findings = []
     for at in np.flatnonzero(shared):
@@ -60,7 +61,7 @@ def shared_with_cohort(
             f"repeats {twin}" if twin else f"is of patient {cohort.cases['patient'][at]}, as is {by_group[groups[at]]}"
         )
         detail = f"This test case {what} in the cohort, so it was left out of the test set."
-        findings.append(Finding("leak", cohort.cases["case"][at], detail, True))
+        findings.append(Finding("leak", cohort.name_of(cohort.cases["case"][at]), detail, True))
     return shared, tuple(findings)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from corotrace.formats.sheet_cells import fold
-from corotrace.study.clinical import describe
+from corotrace.study.clinical import categories, describe
 from corotrace.study.cohort import Cohort
 from corotrace.study.ecgs import BASELINE_MEASUREMENTS, Ecgs
 
@@ -43,7 +43,7 @@ def _variables(cohort: Cohort, ecgs: Ecgs | None) -> Iterator[tuple[str, np.ndar
     """Floats for a measurement, text for a category."""
     sheet = cohort.described
     for name in cohort.baseline:
-        numbers, labels = sheet.numbers(name)[0], sheet.labels(name)
+        numbers, labels = sheet.numbers(name)[0], categories(sheet, name)
         if not describe(sheet, name).levels and len(set(labels) - {""}) > MOST_CODES:
             yield name, numbers
         elif len(describe(sheet, name).levels) == 1 and "" in labels:

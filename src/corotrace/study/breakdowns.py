@@ -7,7 +7,7 @@ import pandas as pd
 
 from corotrace.metrics import MetricOptions, evaluate_table, figures_by
 from corotrace.study.baseline import MOST_LEVELS_SHOWN, baseline_table
-from corotrace.study.clinical import describe
+from corotrace.study.clinical import categories, describe
 from corotrace.study.cohort import Cohort
 from corotrace.study.results import COMMON, OWN, Results, prevalence_in, with_answers
 
@@ -133,7 +133,7 @@ def _subgroups(results: Results, options: MetricOptions) -> pd.DataFrame:
 def _levels(cohort: Cohort, column: str) -> np.ndarray:
     """A category's own levels, or a measurement's thirds."""
     sheet = cohort.described
-    levels = sheet.labels(column)
+    levels = categories(sheet, column)
     if len(set(levels)) > MOST_LEVELS_SHOWN and not describe(sheet, column).levels:
         values = pd.Series(sheet.numbers(column)[0])
         thirds = values.groupby(pd.qcut(values, 3, labels=False, duplicates="drop"))

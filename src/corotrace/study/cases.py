@@ -1,11 +1,12 @@
 """A sheet of new cases, as a saved model takes them."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from corotrace.formats.sheet import read_sheet
+from corotrace.formats.sheet import Problem, Sheet, read_sheet
 from corotrace.models.saved import SavedModel
 from corotrace.study.clinical import encode
 from corotrace.study.files import FILE_COLUMNS, locate
@@ -21,25 +22,35 @@ class Cases:
     clinical: np.ndarray | None
     problems: dict[int, str]
     """Why the case at this position can get no answer."""
+    doubts: dict[int, str]
+    """Why its answer needs checking."""
 
 
 def read_cases(path: str | Path, model: SavedModel) -> Cases:
     """Raises UsageError for a sheet that lacks a column that the model needs."""
     sheet = read_sheet(path, (*FILE_COLUMNS, *(column.name for column in model.columns)))
-    values, problems = encode(sheet, model.columns)
+    values, problems, doubts = encode(sheet, model.columns)
     file = sheet.find(*FILE_COLUMNS)
     files = None
     if model.reads_ecg:
         file = file or sheet.require("file", "This model reads ECGs.")
         paths, numbers, absent = locate(sheet, file, sheet.path.parent)
         files, problems = list(zip(map(Path, paths), numbers, strict=True)), problems + absent
-    position = {row: at for at, row in enumerate(sheet.rows.tolist())}
-    reasons = {}
-    if not model.reads_ecg:
-        reasons = dict.fromkeys(
-            np.flatnonzero(np.isnan(values).all(axis=1)).tolist(), "the model's columns are all empty"
-        )
-    for problem in reversed(problems):
-        reasons[position[problem.row]] = problem.cause
+    # In a column of ticks, a blank is an answer.
+    asked = [sheet.require(column.name) for column in model.columns if len(column.levels) != 1]
+    blanks = sum((sheet.labels(name) == "" for name in asked), np.zeros(len(sheet)))
+    for at in np.flatnonzero(blanks > len(asked) / 2):
+        cause = f"{blanks[at]:.0f} of the model's {len(model.columns)} columns are empty"
+        nothing = blanks[at] == len(asked) and not model.reads_ecg
+        (problems if nothing else doubts).append(Problem(sheet.name, int(sheet.rows[at]), cause))
     names = list(sheet.text(file)) if file else [f"row {row}" for row in sheet.rows]
-    return Cases(names, files, values if model.columns else None, reasons)
+    clinical = values if model.columns else None
+    return Cases(names, files, clinical, _by_position(sheet, problems), _by_position(sheet, doubts))
+
+
+def _by_position(sheet: Sheet, problems: list[Problem]) -> dict[int, str]:
+    position = {row: at for at, row in enumerate(sheet.rows.tolist())}
+    causes = defaultdict(list)
+    for problem in problems:
+        causes[position[problem.row]].append(problem.cause)
+    return {at: "; ".join(some) for at, some in causes.items()}

@@ -1,13 +1,15 @@
 """Clinical columns: which of them may be features, and their cells as numbers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from corotrace.formats.sheet import PATIENT_COLUMNS, Problem, Sheet
 from corotrace.formats.sheet_cells import fold, header_key
+from corotrace.metrics.classes import listed
 from corotrace.models.saved import Column
 
 # A column with at least this share of numbers is numeric, and its other cells are typing errors.
@@ -17,33 +19,37 @@ MOST_LEVELS = 30
 # Among this many rows, a measurement in whole numbers all but surely repeats a value.
 ROWS_TO_TELL_AN_ID = 20
 
-AGE_COLUMNS = ("age", "age years", "age (years)", "age (y)", "age yrs", "patient age", "age at ecg")
-SEX_COLUMNS = ("sex", "gender", "patient sex", "male", "female", "sex (m/f)")
+_AGE = re.compile(r"((patient|pt)[ _]?)?age(?![a-z]).*", re.I)
+_SEX = re.compile(r"((patient|pt)[ _]?)?(sex|gender)(?![a-z]).*|(is[ _]?)?(fe)?male", re.I)
+# Words for one answer. They are merged only in a column that holds nothing else, since "N" may also be "normal".
+_SYNONYMS = (
+    dict.fromkeys(("no", "n", "false", "0"), "no") | dict.fromkeys(("yes", "y", "true", "1"), "yes"),
+    dict.fromkeys(("female", "f", "woman"), "female") | dict.fromkeys(("male", "m", "man"), "male"),
+)
 _ID_HEADERS = {
     *map(header_key, PATIENT_COLUMNS),
+    *("", "#", "no", "nr", "sn", "sno", "row", "index", "case", "record", "serial", "accession", "fold", "split"),
+    *("name", "patientname", "fullname", "firstname", "lastname", "surname", "initials"),
     *(
-        "",
-        "#",
-        "no",
-        "nr",
-        "sn",
-        "sno",
-        "row",
-        "rownumber",
-        "index",
-        "case",
-        "caseno",
-        "casenumber",
-        "record",
-        "serial",
+        thing + number
+        for thing in ("row", "case", "record", "serial", "study", "file", "chart", "sample", "admission", "accession")
+        for number in ("no", "nr", "num", "number", "code", "#")
     ),
-    *("name", "patientname", "firstname", "lastname", "surname", "initials", "accession", "fold", "split"),
 }
 # What the sheet reader calls the nameless first column that pandas and R write.
 SAVED_INDEX = "Unnamed: 0"
 _ID_WORD = re.compile(r"(?i:(^|[\s_.\-])(id|uid|uuid|mrn)($|[\s_.\-]))|[a-z]I[Dd]$")
 _NOTES = re.compile(r"(note|comment|remark)s?", re.I)
 _DATE = re.compile(r"(\d{1,4}[-/. ]\w{1,9}|[A-Za-z]{3,9}\.? \d\d?,?)[-/. ]\d{1,4}([ T].*)?|(19|20)\d\d[01]\d[0-3]\d")
+
+
+class Encoded(NamedTuple):
+    values: np.ndarray
+    """NaN where a cell is missing, unreadable or unknown."""
+    unreadable: list[Problem]
+    """Text in a column of numbers."""
+    unknown: list[Problem]
+    """A category that the cohort did not have."""
 
 
 def why_not_a_feature(sheet: Sheet, name: str, patients: np.ndarray) -> str | None:
@@ -98,39 +104,62 @@ def _is_numbering(cells: np.ndarray, patients: np.ndarray) -> bool:
     return in_order or np.ptp(numbers) < 1.5 * len(numbers) or (len(lengths) == 1 and min(lengths) >= 5)
 
 
+def age_and_sex(names: Sequence[str]) -> list[str]:
+    """Both columns, each the one with the plainest name, or neither."""
+    found = [min(filter(pattern.fullmatch, names), key=len, default="") for pattern in (_AGE, _SEX)]
+    return found if all(found) else []
+
+
+def categories(sheet: Sheet, name: str) -> np.ndarray:
+    """The column's labels, with "Y" and "yes", or "F" and "Female", in the commoner spelling."""
+    codes, spellings = pd.factorize(sheet.labels(name))
+    meaning, usual = _meaning_among(spellings), dict[str, str]()
+    for spelling in spellings[np.argsort(-np.bincount(codes), kind="stable")]:
+        usual.setdefault(meaning(spelling), spelling)
+    return np.array([usual[meaning(spelling)] for spelling in spellings], object)[codes]
+
+
+def _meaning_among(levels: Iterable[str]) -> Callable[[str], str]:
+    words = set(map(fold, levels)) - {""}
+    synonyms = next((family for family in _SYNONYMS if words <= family.keys()), {})
+    return lambda text: synonyms.get(fold(text), fold(text))
+
+
 def describe(sheet: Sheet, name: str) -> Column:
     """The column as a number, or as a category with the levels that it has."""
     values, problems = sheet.numbers(name)
     if len(problems) <= (1 - NUMERIC_SHARE) * (len(problems) + np.isfinite(values).sum()):
         return Column(name)
-    return Column(name, tuple(sorted(set(sheet.labels(name)) - {""}, key=fold)))
+    levels = set(categories(sheet, name)) - {""}
+    return Column(name, tuple(sorted(levels, key=_meaning_among(levels))))
 
 
-def encode(sheet: Sheet, columns: Sequence[Column]) -> tuple[np.ndarray, list[Problem]]:
-    """The cells as a matrix, NaN where missing, and a problem for each cell that does not fit its column."""
-    blocks, problems = [np.empty((len(sheet), 0))], []
+def encode(sheet: Sheet, columns: Sequence[Column]) -> Encoded:
+    """The cells of these columns as a classifier takes them."""
+    blocks, unreadable, unknown = [np.empty((len(sheet), 0))], list[Problem](), list[Problem]()
     for column in columns:
         name = sheet.require(column.name)
         block, found = _indicators(sheet, name, column.levels) if column.levels else sheet.numbers(name)
         blocks.append(block.reshape(len(sheet), -1))
-        problems += found
+        (unknown if column.levels else unreadable).extend(found)
     largest = np.finfo(np.float32).max / 1e20  # Its square must still fit.
-    return np.clip(np.hstack(blocks), -largest, largest).astype(np.float32), problems
+    return Encoded(np.clip(np.hstack(blocks), -largest, largest).astype(np.float32), unreadable, unknown)
 
 
 def _indicators(sheet: Sheet, name: str, levels: tuple[str, ...]) -> tuple[np.ndarray, list[Problem]]:
-    cells = sheet.labels(name)
+    cells, meaning = sheet.labels(name), _meaning_among(levels)
     codes, spellings = pd.factorize(cells)
-    known = {fold(level): index for index, level in enumerate(levels)}
-    index = np.array([known.get(fold(spelling), -1) for spelling in spellings], int)[codes]
+    known = {meaning(level): index for index, level in enumerate(levels)}
+    index = np.array([known.get(meaning(spelling), -1) for spelling in spellings], int)[codes]
     block = np.vstack([np.eye(len(levels)), np.full(len(levels), np.nan)])[index]
-    problems = [
-        Problem(sheet.name, int(sheet.rows[at]), f'{name}: "{cells[at]}" is not one of {", ".join(levels)}')
+    cause = f"is new to the model, which knows {listed(levels, MOST_LEVELS)}, and counts as blank"
+    unknown = [
+        Problem(sheet.name, int(sheet.rows[at]), f'{name}: "{cells[at]}" {cause}')
         for at in np.flatnonzero((index < 0) & (cells != ""))
     ]
     if len(levels) == 1:  # A column of ticks, where a blank means no.
         block = np.nan_to_num(block)
-    return block if len(levels) > 2 else block[:, -1], problems
+    return block if len(levels) > 2 else block[:, -1], unknown
 
 
 def owners(columns: Sequence[Column]) -> np.ndarray:

@@ -85,6 +85,10 @@ class Cohort:
     def prevalence(self) -> np.ndarray:
         return self.truth[~self.test].mean(axis=0)
 
+    def name_of(self, case: str) -> str:
+        """A case as a sentence names it: its file, or such as "row 12"."""
+        return case if self.has_ecgs else f"row {case}"
+
     def take(self, rows: np.ndarray) -> "Cohort":
         """The cases at these positions, or under this mask."""
         cases = self.cases.iloc[rows].reset_index(drop=True)

@@ -16,6 +16,7 @@ from corotrace.beats import measure
 from corotrace.errors import InputError
 from corotrace.models.classifier import Representation
 from corotrace.models.representations import beats_of
+from corotrace.models.territory import recording_doubts
 from corotrace.reading import Reading
 from corotrace.study import repeats
 from corotrace.study.cohort import Cohort, Finding
@@ -149,6 +150,8 @@ def _unpack(content: bytes) -> list[dict[str, Any]]:
 
 
 def _summarise(reading: Reading, path: Path, representations: Sequence[Representation]) -> dict[str, Any]:
+    if reading.status == "failed":
+        return {"status": "failed", "reason": reading.reason, "arrays": {}}
     try:
         beats = beats_of(reading)
         views = {
@@ -157,10 +160,10 @@ def _summarise(reading: Reading, path: Path, representations: Sequence[Represent
     except InputError as error:
         status = "incomplete" if reading.ecg.missing_leads else "failed"
         return {"status": status, "reason": str(error).removeprefix("incomplete: "), "arrays": {}}
-    measured = measure(beats)
+    measured, doubted = measure(beats), replace(reading, doubts=reading.doubts + recording_doubts(beats))
     return {
-        "status": reading.status,
-        "reason": reading.reason,
+        "status": doubted.status,
+        "reason": doubted.reason,
         "corrected": reading.corrected,
         **{name: float(measured[name]) for name in BASELINE_MEASUREMENTS},
         "looks": _looks(reading, path),

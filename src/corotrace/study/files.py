@@ -13,6 +13,7 @@ from corotrace.errors import UsageError
 from corotrace.formats.sheet import Problem, Sheet
 
 FILE_COLUMNS = ("file", "filename", "file path", "path", "ecg file")
+FOLDER_WORDS = ("folder", "subfolder")
 _NUMBERED = re.compile(r"(.*\.pdf)#([1-9]\d{0,5})", re.I)
 
 
@@ -73,7 +74,7 @@ def patients_from_paths(files: np.ndarray, pattern: str) -> np.ndarray:
 
 
 def _finder(pattern: str) -> Callable[[str], str]:
-    if pattern.lower() in ("folder", "subfolder"):
+    if pattern.lower() in FOLDER_WORDS:
         return lambda path: path.rpartition("/")[0].rpartition("/")[2]
     whole_path = "/" in pattern
     if "{patient}" in pattern:

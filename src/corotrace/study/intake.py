@@ -10,13 +10,13 @@ import pandas as pd
 from corotrace.batch import find_inputs
 from corotrace.errors import UsageError
 from corotrace.formats.sheet import PATIENT_COLUMNS, Problem, Sheet, read_sheet, sheet_from_frame
-from corotrace.formats.sheet_cells import fold, is_missing
+from corotrace.formats.sheet_cells import fold
 from corotrace.reading import SUFFIXES, is_companion, is_ecg_file
 from corotrace.study.angiography import Labelled, label_cohort
 from corotrace.study.angiography_options import AngiographyOptions
 from corotrace.study.clinical import repeated_id
 from corotrace.study.cohort import Dropped, Finding
-from corotrace.study.files import FILE_COLUMNS, locate, patients_from_paths
+from corotrace.study.files import FILE_COLUMNS, FOLDER_WORDS, locate, patients_from_paths
 from corotrace.study.options import StudyOptions
 
 _ACUTE = dict.fromkeys(("yes", "y", "true", "t", "1", "acute", "x"), 1.0) | dict.fromkeys(
@@ -24,6 +24,9 @@ _ACUTE = dict.fromkeys(("yes", "y", "true", "t", "1", "acute", "x"), 1.0) | dict
 )
 # The name of the patient column that is added when patients come from paths.
 _PATIENT = "patient"
+# A patient's folder may have one for each visit below it.
+_BELOW_THE_CLASS = "^[^/]+/([^/]+)/"
+_SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +51,7 @@ def take_in(source: Path, options: StudyOptions) -> Intake:
     sheet, folder, findings = _list_folder(source) if source.is_dir() else (_read(source, options), source.parent, [])
     file = sheet.require(options.file) if options.file else _file_column(sheet, options)
     if options.patient_from:
-        sheet = _with_patients_from(sheet, file, options.patient_from)
+        sheet = _with_patients_from(sheet, file, options.patient_from, source.is_dir())
     patient = _patient_column(sheet, file, options)
     angiography = _angiography_options(options)
     derived, dropped, notes = None, [], sheet.notes
@@ -99,6 +102,11 @@ def _list_folder(folder: Path) -> tuple[Sheet, Path, list[Finding]]:
         raise UsageError(f"{folder}: no ECG files in subfolders. A cohort folder has one subfolder for each class.")
     skipped = found.skipped + [(file.name, "in no class's folder") for file in found.files if "/" not in file.name]
     frame = pd.DataFrame({"file": names, "label": [name.partition("/")[0] for name in names]})
+    if set(map(fold, frame["label"])) <= _SPLITS:
+        raise UsageError(
+            f"{folder}: its subfolders are splits, not classes. Give the training folder as the cohort, and the test "
+            "folder with --test."
+        )
     findings = [Finding("skipped", name, reason) for name, reason in skipped]
     return sheet_from_frame(frame, folder.absolute().name), folder, findings
 
@@ -108,9 +116,11 @@ def _angiography_options(options: StudyOptions) -> AngiographyOptions:
     return AngiographyOptions(**{name: value for name, value in values.items() if value is not None})
 
 
-def _with_patients_from(sheet: Sheet, file: str | None, pattern: str) -> Sheet:
+def _with_patients_from(sheet: Sheet, file: str | None, pattern: str, in_classes: bool) -> Sheet:
     if file is None:
         raise UsageError(f"{sheet.name}: --patient-from needs a column of files. Name it with --file.")
+    if in_classes and pattern.lower() in FOLDER_WORDS:
+        pattern = _BELOW_THE_CLASS
     cells = sheet.cells.drop(columns=[name for name in [sheet.find(_PATIENT)] if name])
     patients = pd.Series(patients_from_paths(sheet.text(file), pattern), cells.index, dtype=object)
     return Sheet(sheet.path, cells.assign(**{_PATIENT: patients}), sheet.notes, sheet.decimal)
@@ -158,14 +168,7 @@ def _case_names(sheet: Sheet, file: str | None) -> list[str]:
 
 
 def _patients(sheet: Sheet, column: str, file: str | None, options: StudyOptions) -> tuple[np.ndarray, list[Problem]]:
-    codes, spellings = pd.factorize(sheet.text(column))
-    usual: dict[str, str] = {}
-    # "NA" may be someone's initials, but "n/a" and "?" are nobody.
-    known = [
-        "" if is_missing(text) and not text.isalpha() else usual.setdefault(fold(text), text) for text in spellings
-    ]
-    patients = np.array(known, object)[codes]
-    problems = []
+    patients, problems = sheet.ids(column), []
     for at in np.flatnonzero(patients == ""):
         cause = f"{column} is empty"
         if options.patient_from and file:

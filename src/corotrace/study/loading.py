@@ -10,8 +10,9 @@ import pandas as pd
 from corotrace.errors import UsageError
 from corotrace.formats.sheet import Problem, Sheet, list_problems
 from corotrace.formats.sheet_cells import fold
-from corotrace.metrics.classes import AVERAGES, OVERALL
+from corotrace.metrics.classes import AVERAGES, MAX_CLASSES, OVERALL, listed
 from corotrace.study import clinical
+from corotrace.study.audit import groups_of
 from corotrace.study.cohort import Cohort, Finding
 from corotrace.study.holdout import held_out
 from corotrace.study.intake import Intake, take_in
@@ -63,7 +64,8 @@ def _assemble(parts: list[Intake], options: StudyOptions) -> tuple[Cohort, list[
     columns = tuple(clinical.describe(main.sheet, name) for name in sorted(features, key=fold))
     problems, values, start = [], [], 0
     for part in parts:
-        matrix, unread = clinical.encode(part.sheet, columns)
+        matrix, unread, unknown = clinical.encode(part.sheet, columns)
+        findings += [Finding("new_category", f"{each.sheet}, row {each.row}", each.cause, True) for each in unknown]
         position = {row: start + at for at, row in enumerate(part.sheet.rows.tolist())}
         problems += [(problem, position[problem.row]) for problem in part.problems + unread]
         values.append(matrix)
@@ -153,13 +155,13 @@ def _wanted(cohort: Cohort, options: StudyOptions) -> np.ndarray:
 
 def _only(cohort: Cohort, wanted: np.ndarray) -> Cohort:
     blank = cohort.labels == ""
-    listed = tuple(Finding("excluded", case, "no label") for case in cohort.cases["case"][blank])
-    cohort, other = cohort.without(blank, "no label", listed), ~wanted[~blank]
+    found = tuple(Finding("excluded", case, "no label") for case in cohort.cases["case"][blank])
+    cohort, other = cohort.without(blank, "no label", found), ~wanted[~blank]
     counts = pd.Series(cohort.labels[other]).value_counts().items()
-    listed = tuple(
+    found = tuple(
         Finding("excluded", str(label), f"{count:,} with a label outside --classes") for label, count in counts
     )
-    return cohort.without(other, "label not among the chosen classes", listed)
+    return cohort.without(other, "label not among the chosen classes", found)
 
 
 def _with_classes(cohort: Cohort, main: Intake, options: StudyOptions) -> Cohort:
@@ -170,17 +172,24 @@ def _with_classes(cohort: Cohort, main: Intake, options: StudyOptions) -> Cohort
         classes = tuple(name for name in main.derived.classes if multilabel or name in set(developed))
     else:
         classes, multilabel = class_names(developed)
-    spelled = next((label for label in set(cohort.labels) if normal and fold(label) == fold(normal)), None)
+    spellings = {fold(label): label for label in set(cohort.labels)}
+    spelled = spellings.get(fold(normal or ""))
     if spelled is None and options.normal != StudyOptions.normal:
         as_spelled_in(cohort.labels, [options.normal], "--normal")
+    spelled = spelled or spellings.get("normal")
     if len(classes) < 2 and not (multilabel and classes):
         raise UsageError(f"{main.sheet.name}: a study needs two classes, and it has {', '.join(classes) or 'none'}.")
+    if len(classes) > MAX_CLASSES:
+        raise UsageError(
+            f"{main.sheet.name}: the labels have {len(classes):,} different values, and a study takes at most "
+            f"{MAX_CLASSES} classes. Is --label a column of measurements or ids?"
+        )
     if reserved := {*AVERAGES, OVERALL}.intersection(classes):
         raise UsageError(f'{main.sheet.name}: a class may not be called "{min(reserved)}", which names an average.')
     cohort = replace(cohort, classes=classes, multilabel=multilabel, normal=spelled)
     foreign = cohort.test & ~cohort.truth.any(axis=1) & (cohort.labels != spelled if multilabel else True)
-    listed = tuple(Finding("excluded", case, "the cohort has no such class") for case in cohort.cases["case"][foreign])
-    return cohort.without(foreign, "test case of a class that the cohort lacks", listed)
+    found = tuple(Finding("excluded", case, "the cohort has no such class") for case in cohort.cases["case"][foreign])
+    return cohort.without(foreign, "test case of a class that the cohort lacks", found)
 
 
 def _without_leaks(cohort: Cohort, options: StudyOptions) -> Cohort:
@@ -190,9 +199,9 @@ def _without_leaks(cohort: Cohort, options: StudyOptions) -> Cohort:
     targets = dict(zip(cohort.classes, cohort.truth.T, strict=True))
     if cohort.normal and cohort.normal not in targets:
         targets[cohort.normal] = cohort.labels == cohort.normal
-    leaks = find_leaks(cohort.clinical, clinical.owners(cohort.columns), targets)
+    leaks = find_leaks(cohort.clinical, clinical.owners(cohort.columns), targets, groups_of(cohort))
     said = [
-        f'{", ".join(leak.columns)} tell "{leak.target}" from the rest with {leak.accuracy:.1%} balanced accuracy'
+        f'from {listed(leak.columns)}, "{leak.target}" follows with {leak.accuracy:.1%} balanced accuracy'
         for leak in leaks
     ]
     if leaks and not options.features:
@@ -202,7 +211,7 @@ def _without_leaks(cohort: Cohort, options: StudyOptions) -> Cohort:
             f'They seem to hold the diagnosis in other words. Drop them with --ignore "{names}", or name the columns '
             "to use with --features."
         )
-    details = [f"{text}. They were named with --features, and so were kept." for text in said]
+    details = [f"Kept because of --features, though {text}." for text in said]
     return cohort.noting(
         *(Finding("leak", ", ".join(leak.columns), text, True) for leak, text in zip(leaks, details, strict=True))
     )

@@ -57,7 +57,7 @@ def plan_study(options: StudyOptions) -> Plan:
     contenders = choose_contenders(options.models, cohort, model_options)
     if options.design != ("all",):
         _check_designs(cohort, options)
-    check_class_sizes(cohort, audit.groups_of(cohort, np.arange(len(cohort))), options.folds)
+    check_class_sizes(cohort, audit.groups_of(cohort), options.folds)
     return Plan(options, cohort, contenders, model_options, _stated_prevalence(options, cohort))
 
 

@@ -51,7 +51,12 @@ def cases_of(sheet: Cases, files: Sequence[InputFile], found: Sequence[Sequence[
             return Case(name, "failed", f"the file has no ECG number {number}, only {len(cases)}")
         return replace(cases[min(number, len(cases)) - 1], file=name)
 
-    return [case(row, name) for row, name in enumerate(sheet.names)]
+    def doubted(found: Case, doubt: str | None) -> Case:
+        if doubt is None or found.status == "failed":
+            return found
+        return replace(found, status="check", reason="; ".join(filter(None, (found.reason, doubt))))
+
+    return [doubted(case(row, name), sheet.doubts.get(row)) for row, name in enumerate(sheet.names)]
 
 
 def apply(
