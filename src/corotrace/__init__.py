@@ -26,6 +26,7 @@ _HOMES = {
     "predict": "workflows.predict",
     "read": "workflows.read",
     "run_study": "workflows.study",
+    "serve": "web.server",
 }
 __all__ = sorted(_HOMES)
 
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from corotrace.errors import OutputError as OutputError
     from corotrace.errors import UsageError as UsageError
     from corotrace.reading import Reading as Reading
+    from corotrace.web.server import serve as serve
     from corotrace.workflows.clean import clean as clean
     from corotrace.workflows.demo import demo as demo
     from corotrace.workflows.digitize import digitize as digitize

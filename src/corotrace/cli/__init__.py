@@ -19,6 +19,7 @@ COMMANDS = (
     "clean",
     "study",
     "metrics",
+    "serve",
 )
 
 

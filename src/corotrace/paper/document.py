@@ -17,8 +17,15 @@ _MOST_SHEETS_HELD = 6
 class Document:
     def __init__(self, source: Path | bytes, *, is_pdf: bool) -> None:
         self._source, self._is_pdf = source, is_pdf
+        self.has_picture = False
+        """Whether a sheet met so far is a picture, which can be turned and given corners."""
         self._held: list[Sheet] = []
         self._latest: tuple[PageOptions, list[Page]] | None = None
+
+    @property
+    def has_sheets(self) -> bool:
+        """Whether the file could be opened, so that other options may yet make an ECG of it."""
+        return bool(self._held or self._latest or self.has_picture)
 
     def pages(self, options: PageOptions) -> list[Page]:
         """One page for each ECG."""
@@ -33,7 +40,7 @@ class Document:
 
     def _sheets(self) -> Iterator[Sheet]:
         if not self._held and not self._is_pdf:
-            self._held = [Sheet(open_picture(self._source))]
+            self._held, self.has_picture = [Sheet(open_picture(self._source))], True
         if self._held:
             yield from self._held
             return
@@ -42,5 +49,6 @@ class Document:
         seen: list[Sheet] = []
         for sheet in map(Sheet, pdf_sheets(self._source)):
             seen = [*seen[:_MOST_SHEETS_HELD], sheet]
+            self.has_picture |= isinstance(sheet.content, np.ndarray)
             yield sheet
         self._held = seen if len(seen) <= _MOST_SHEETS_HELD else []
