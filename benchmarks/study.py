@@ -4,7 +4,7 @@ import argparse
 import tempfile
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,17 +25,20 @@ from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 from benchmarks.processes import DATA, Cost, corotrace
-from corotrace.batch import Runner, Store
+from corotrace.batch import Runner, Store, fingerprint
 from corotrace.beats import features, find_beats
+from corotrace.models.catalogue import DEFAULT_MODELS
 from corotrace.reading import read
+from corotrace.study.ecgs import Reader, read_ecgs
 from corotrace.study.options import StudyOptions
 from corotrace.study.plan import plan_study, set_up
 from corotrace.study.trials import Trials
-from corotrace.study.validation import cross_validate
+from corotrace.study.validation import cross_validate, macro_auc
 
 LABELS = DATA / "ptbxl" / "labels.csv"
 CLASSES = ["LAD", "LCX", "NOR", "RCA"]
 FOLDS = 10
+SEEDS = 10
 DEFAULTS = {
     "knn": KNeighborsClassifier,
     "sgd": SGDClassifier,
@@ -51,15 +54,20 @@ DEFAULTS = {
 }
 
 
+def ptbxl() -> pd.DataFrame:
+    sheet = pd.read_csv(LABELS)
+    return sheet.assign(file=[str(LABELS.parent / file) for file in sheet["file"]])
+
+
 def study(out: Path, cohort: Path, *options: object) -> Cost:
     cost = corotrace("study", cohort, "-o", out, *options)
     print(f"  {cost.wall_s:.0f} s, {cost.cpu_s:.0f} CPU s, {cost.peak_mb:,.0f} MB")
     return cost
 
 
-def best(out: Path, name: str = "macro") -> str:
-    aucs = pd.read_csv(out / "metrics.csv").query("metric == 'auc' and `class` == @name")
-    top = aucs[~aucs["model"].str.startswith("age-sex")].nlargest(1, "value").iloc[0]
+def best(out: Path, name: str = "macro", among: Sequence[str] = DEFAULT_MODELS) -> str:
+    aucs = pd.read_csv(out / "metrics.csv").query("metric == 'auc' and `class` == @name and model in @among")
+    top = aucs.nlargest(1, "value").iloc[0]
     return f"{top['value']:.3f} ({top['low']:.3f} to {top['high']:.3f}), {top['model']}"
 
 
@@ -74,27 +82,30 @@ def tables(work: Path, full: bool) -> None:
 
 
 def chance(work: Path, full: bool) -> None:
-    print("Random labels: 200 patients with four near-equal rows each, knn and xgboost, mean AUC over 10 seeds")
+    sheet = ptbxl().groupby("patient").filter(lambda ecgs: len(ecgs) >= 4)[["file", "patient"]]
+    who, patients = pd.factorize(sheet["patient"])
+    print(f"Random labels for {len(patients)} PTB-XL patients with {len(sheet)} ECGs: mean AUC over {SEEDS} seeds")
+    reader = Reader(read, lambda path, views: fingerprint(str(path), views))
     for title, patient in (("folds by patient", None), ("folds by row", "none")):
         aucs = []
-        for seed in range(10):
-            rng, who = np.random.default_rng(seed), np.repeat(np.arange(200), 4)
-            rows = pd.DataFrame(rng.normal(size=(200, 20))[who] + rng.normal(0, 0.1, (800, 20))).add_prefix("x")
-            rows.assign(patient=who, label=rng.integers(0, 2, 200)[who]).to_csv(work / "random.csv", index=False)
-            options = StudyOptions.gather(work / "random.csv", models="knn,xgboost", patient=patient, seed=seed)
-            plan = plan_study(options)
-            setup = set_up(plan, plan.cohort, None)
+        for seed in range(SEEDS):
+            labels = np.random.default_rng(seed).integers(0, 2, len(patients))[who]
+            sheet.assign(label=labels).to_csv(work / "random.csv", index=False)
+            plan = plan_study(
+                StudyOptions.gather(work / "random.csv", models="knn,logistic", patient=patient, seed=seed)
+            )
+            ecgs = read_ecgs(plan.cohort, plan.representations, reader, Runner(), Store(work / "ecgs"), False)
+            setup = set_up(plan, *ecgs)
             trials = Trials(setup.bench, Runner(), Store(work / "fits"))
             runs, _ = cross_validate(plan.contenders, setup.draws, setup.fold_of, trials)
-            aucs.append([roc_auc_score(setup.cohort.truth[:, 1], run.balanced[:, 1]) for run in runs])
-        print(f"  {title}: {' and '.join(f'{value:.3f}' for value in np.mean(aucs, axis=0))}")
+            aucs.append({run.contender.name: macro_auc(setup.cohort.truth, run.balanced) for run in runs})
+        print(f"  {title}: {', '.join(f'{name} {auc:.3f}' for name, auc in pd.DataFrame(aucs).mean().items())}")
 
 
 def signals(work: Path, full: bool) -> None:
     print("1,700 PTB-XL records, 425 of each class, eleven models and the ensemble")
-    sheet = pd.read_csv(LABELS).query("label in @CLASSES").groupby("label").sample(425, random_state=0)
-    sheet = sheet.assign(file=[str(LABELS.parent / file) for file in sheet["file"]])[["file", "patient", "label"]]
-    sheet.to_csv(work / "signals.csv", index=False)
+    sheet = ptbxl().query("label in @CLASSES").groupby("label").sample(425, random_state=0)
+    sheet[["file", "patient", "label"]].to_csv(work / "signals.csv", index=False)
     cost = study(work / "signals", work / "signals.csv")
     print(f"  best macro AUC: {best(work / 'signals')}")
 
@@ -139,9 +150,11 @@ def plain_loop(cases: pd.DataFrame, folds: int) -> tuple[dict[str, float], float
 
 def pages(work: Path, full: bool) -> None:
     print("135 hospital pages")
-    study(work / "pages", DATA / "pages" / "hospital.csv", "--patient", "none")
+    models = ",".join([*DEFAULT_MODELS, "transfer"])
+    study(work / "pages", DATA / "pages" / "hospital.csv", "--patient", "none", "--models", models)
     repeats = pd.read_csv(work / "pages" / "audit.csv").query("check == 'duplicate'")
     print(f"  repeats found: {len(repeats)}; normal against the rest, best AUC: {best(work / 'pages', 'normal')}")
+    print(f"  macro AUC: {best(work / 'pages')}; {best(work / 'pages', among=['transfer'])}")
 
 
 def balanced(work: Path, full: bool) -> None:

@@ -58,6 +58,13 @@ def test_the_svm_of_a_large_cohort_ranks_as_the_exact_one_does(monkeypatch):
     assert roc_auc_score(answers, fitted(CATALOGUE["svm"], rows, truth).predict(unseen)) > exact - 0.02
 
 
+def test_qda_condenses_a_table_that_is_too_wide_for_it():
+    (rows, truth), (unseen, answers) = wide(100, 1, columns=400), wide(200, 2, columns=400)
+    model = fit(CATALOGUE["qda"], Shape(100, 400, 0, seed=0), rows, truth, np.arange(100))
+    assert catalogue.main_settings(CATALOGUE["qda"], model)["principal components"] == "64"
+    assert roc_auc_score(answers, model.predict(unseen)) > 0.9
+
+
 def test_tuning_leaves_a_bad_default():
     rows, truth = wide(150, 1)
     stunted = lambda shape: CATALOGUE["decision-tree"].build(shape).set_params(min_samples_leaf=140)  # noqa: E731

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +14,11 @@ from corotrace.models.catalogue import CATALOGUE, from_estimator
 from corotrace.models.classifier import Shape
 from corotrace.models.fitting import fit
 from corotrace.models.saved import Column, Manifest, load_model, model_files
+from corotrace.reading import Reading
+from corotrace.synth.simulate import simulate
 
+# As users have them on their disks. Never write these again: a new format gets new samples.
+SAMPLES = Path(__file__).parent / "samples"
 ROWS = np.random.default_rng(0).normal(size=(60, 2)).astype(np.float32)
 MANIFEST = Manifest(
     name="decision-tree",
@@ -49,6 +54,17 @@ def saved(folder, fitted, manifest=MANIFEST):
 def test_a_saved_model_answers_as_it_was_taught(tmp_path, tree):
     model = load_model(saved(tmp_path, tree))
     assert model.decide(model.predict(clinical=np.array([[-2, 0], [2, np.nan]]))) == ["low", "high"]
+
+
+def test_a_table_model_of_the_first_format_gives_the_figures_that_it_gave_then():
+    found = load_model(SAMPLES / "version-1-table").predict(clinical=np.array([[-1, 0], [0, 1], [np.nan, 0]]))
+    assert found[:, 1] == pytest.approx([0.0991, 0.8071, 0.1633], abs=1e-3)
+
+
+def test_an_ecg_model_of_the_first_format_still_reads_ecgs():
+    model = load_model(SAMPLES / "version-1-ecg")
+    rows = [model.represent(Reading(simulate(label, seed))) for seed, label in enumerate(model.classes, 201)]
+    assert model.decide(model.predict(np.array(rows))) == ["NOR", "LAD", "RCA"]
 
 
 def test_a_model_that_would_call_a_function_is_refused(tmp_path, tree):

@@ -1,4 +1,3 @@
-import shlex
 from pathlib import Path
 
 import pytest
@@ -42,20 +41,8 @@ def test_a_mistake_in_the_file_is_named(tmp_path, text, message):
         StudyOptions.gather(tmp_path / "s.toml")
 
 
-def test_the_command_line_has_only_what_was_changed():
-    options = StudyOptions.gather(
-        Path("my cohort.csv"), models=["knn", "svm"], folds=10, tune=True, patient="Patient ID"
-    )
-    expected = [
-        "corotrace",
-        "study",
-        "my cohort.csv",
-        "-o",
-        "out",
-        "--patient",
-        "Patient ID",
-        "--models",
-        "knn,svm",
-        "--tune",
-    ]
-    assert shlex.split(options.command_line("out")) == expected
+def test_a_file_of_the_first_format_still_opens():
+    samples = Path(__file__).parent / "samples"
+    options = StudyOptions.gather(samples / "version-1.toml")
+    assert (options.angiography, options.ecg_date) == (samples / "../cath.csv", "ECG date")
+    assert (options.design, options.window, options.by) == (("all", "random"), 30, ("sex",))

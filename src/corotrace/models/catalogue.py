@@ -19,6 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 from corotrace.models.boosters import Catboost, Xgboost
 from corotrace.models.classifier import Classifier, Estimator, Shape
 from corotrace.models.discriminant import RegularisedQda
+from corotrace.models.fitting import Fitted
 from corotrace.models.image_networks import NETWORKS
 from corotrace.models.preparation import Prepare
 from corotrace.models.representations import beat_features, embedding
@@ -29,6 +30,8 @@ SMALL_ROWS = 500
 EXACT_SVM_ROWS = 3000
 SVM_LANDMARKS = 800
 SVM_COMPONENTS = 100
+# QDA's time grows with the cube of the columns, so a wider table is condensed as an ECG is.
+QDA_COLUMNS = 200
 # A tree gains little from seeing more rows than this, when there are many trees.
 ROWS_PER_TREE = 4000
 
@@ -64,6 +67,10 @@ def _sgd(shape: Shape) -> Estimator:
 
 def logistic(shape: Shape) -> Estimator:
     return LogisticRegression(C=min(1.0, 8 / shape.columns), max_iter=300, tol=1e-3)
+
+
+def _qda_preparation(shape: Shape) -> Prepare:
+    return Prepare(shape.columns if shape.columns - shape.ecg_columns > QDA_COLUMNS else shape.ecg_columns, 64)
 
 
 def _svm_preparation(shape: Shape) -> Estimator:
@@ -134,7 +141,7 @@ _STANDARD = (
     ),
     _on_features(
         "qda", "quadratic discriminant analysis with Friedman's regularisation", lambda shape: RegularisedQda(),
-        prepare=condensed(64), grid={"pooling": (0.4, 0.7, 0.95), "ridge": (0.1, 0.3, 0.7)}, calibrate=True,
+        prepare=_qda_preparation, grid={"pooling": (0.4, 0.7, 0.95), "ridge": (0.1, 0.3, 0.7)}, calibrate=True,
     ),
     _on_features(
         "adaboost", "AdaBoost on shallow trees", _adaboost,
@@ -179,6 +186,20 @@ ENSEMBLE = "ensemble"
 # Fixed beforehand, so that the ensemble is no further choice made on the test folds. None keeps training rows.
 ENSEMBLE_MEMBERS = ("logistic", "xgboost", "catboost")
 DEFAULT_MODELS = (*(classifier.name for classifier in _STANDARD), ENSEMBLE)
+
+
+# What a methods section needs, beyond the settings that `--tune` searches.
+_REPORTED = ("rounds", "n_estimators", "column_share", "max_features", "metric", "estimator__gamma")
+
+
+def main_settings(classifier: Classifier, fitted: Fitted) -> dict[str, str]:
+    """Where the yes/no tasks were tuned differently, each one's value in turn."""
+    heads = [head.estimator.get_params() for head in fitted.heads]
+    values = {name: [head[name] for head in heads] for name in (*classifier.grid, *_REPORTED) if name in heads[0]}
+    if (projection := getattr(fitted.preparation, "projection_", None)) is not None:
+        values["principal components"] = [projection.shape[1]]
+    texts = {name: [f"{v:.3g}" if isinstance(v, float) else str(v) for v in some] for name, some in values.items()}
+    return {name: "/".join(some) if len(set(some)) > 1 else some[0] for name, some in texts.items()}
 
 
 def _seeded_copy(estimator: Estimator, shape: Shape) -> Estimator:

@@ -209,7 +209,7 @@ def predictive_values(tables: Breakdowns) -> Captioned:
 
 
 def settings(results: Results) -> Captioned:
-    """What `--tune` chose, or else the fixed values of what it would search."""
+    """Each model's main settings, and how often `--tune` chose each value."""
     rows = []
     for run in (
         run for run in results.runs if run.draw is results.best.runs[0].draw and len(run.contender.members) == 1

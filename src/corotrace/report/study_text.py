@@ -44,6 +44,11 @@ def auc_name(cohort: Cohort) -> str:
 
 
 def headline(results: Results) -> str:
+    """The best model's AUC in cross-validation, and on any test set."""
+    return f"{_cross_validated(results)} {_on_the_test_set(results)}".strip()
+
+
+def _cross_validated(results: Results) -> str:
     best = results.best
     figure = results.evaluation.figure(best.design, best.name, "macro", "auc")
     design = "" if best.design == "all" else f" in the {best.design} design"
@@ -80,7 +85,7 @@ def results_paragraph(results: Results) -> str:
     def gain(model: str) -> str:
         return with_interval(difference(results, (best.design, model), (best.design, AGE_SEX))[0])
 
-    said = [f"The analysis included {people(cohort, own)} ({by_label(cohort.labels[own])}).", headline(results)]
+    said = [f"The analysis included {people(cohort, own)} ({by_label(cohort.labels[own])}).", _cross_validated(results)]
     if measure == "AUC":
         name = cohort.classes[-1]
         said.append(
@@ -95,10 +100,16 @@ def results_paragraph(results: Results) -> str:
         )
     if {AGE_SEX, AGE_SEX_ECG} <= ran:
         said.append(f"The gain from adding the ECG to age and sex in one logistic regression was {gain(AGE_SEX_ECG)}.")
-    if test := results.evaluation.other_splits.get(TEST):
-        reached = with_interval(test.figure(best.design, best.name, "macro", "auc"))
-        said.append(f"On the test set of {people(cohort, cohort.test)}, the {measure} of {best.name} was {reached}.")
-    return " ".join(said)
+    return " ".join([*said, _on_the_test_set(results)]).strip()
+
+
+def _on_the_test_set(results: Results) -> str:
+    """Empty if there is none."""
+    cohort, best = results.setup.cohort, results.best
+    if (test := results.evaluation.other_splits.get(TEST)) is None:
+        return ""
+    reached = with_interval(test.figure(best.design, best.name, "macro", "auc"))
+    return f"On the test set of {people(cohort, cohort.test)}, the {auc_name(cohort)} of {best.name} was {reached}."
 
 
 def cautions(results: Results) -> list[str]:

@@ -1,5 +1,6 @@
 """The TRIPOD+AI checklist (Collins et al., BMJ 2024;385:e078378), with the answers that a run knows."""
 
+import re
 from dataclasses import dataclass
 
 from corotrace.metrics.classes import listed
@@ -28,6 +29,7 @@ TOPICS = {
     "23b": "Performance across centres", "24": "Results of updating", "25": "Interpretation", "26": "Limitations",
     "27": "Use in practice, and next steps",
 }  # fmt: skip
+_CENTRE = re.compile("site|cent(re|er)|hospital|clinic|country", re.I)
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,10 @@ def checklist(results: Results, final: Final) -> list[Item]:
     own, tested = ~cohort.test, cohort.test.any()
     dropped = "; ".join(f"{step.reason} ({len(step.labels):,})" for step in cohort.dropped)
     subgroups = f"Figures within {listed(options.by)} are under Subgroups." if options.by else ""
+    centres = (
+        f"Figures by {listed(sites)} are under Subgroups." if (sites := [*filter(_CENTRE.search, options.by)]) else ""
+    )
+    held_out = [found.detail for found in cohort.findings if found.check == "test"]
     smallest = cohort.truth[own].sum(axis=0).min()
     answers = {
         "6b": f"The run excluded: {dropped}. Add the criteria by which the cohort was gathered." if dropped else "",
@@ -52,10 +58,10 @@ def checklist(results: Results, final: Final) -> list[Item]:
         "9c": "The ECG's features were computed by the program, without the outcome." if cohort.has_ecgs else "",
         "10": f"{text.people(cohort, own)}; the smallest class has {smallest:,}. Say how this size was arrived at.",
         "11": text.missing_values(cohort),
-        "12a": text.validation(results),
+        "12a": " ".join([*held_out, text.validation(results)]),
         "12b": "Measurements were standardised and limited to 4 SD, never grouped. Categories became indicators.",
         "12c": f"See Methods. {text.selection(results)}",
-        "12d": subgroups,
+        "12d": centres,
         "12e": "AUC, average precision, figures from the 2x2 tables, calibration and net benefit, with 95% intervals.",
         "12f": "No model was updated or recalibrated on the cases that it was scored on.",
         "12g": "Each prediction, in predictions.csv, is from a model that had not seen that patient.",
@@ -76,7 +82,7 @@ def checklist(results: Results, final: Final) -> list[Item]:
         if final.manifest
         else "",
         "23a": text.headline(results),
-        "23b": subgroups,
+        "23b": centres,
         "24": "None.",
     }
     return [Item(number, topic, answers.get(number, "")) for number, topic in TOPICS.items()]

@@ -9,6 +9,7 @@ import pandas as pd
 
 from corotrace.ecg import LEADS
 from corotrace.metrics import auc
+from corotrace.models.preparation import Prepare
 from corotrace.study.clinical import owners
 from corotrace.study.cohort import Cohort
 from corotrace.study.results import Results
@@ -18,6 +19,8 @@ from corotrace.study.validation import Run, can_train, macro_auc
 SHARES = (0.1, 0.25, 0.5)
 # Folds are refitted until they hold this many cases, which fixes an AUC to about 0.01.
 ENOUGH_CASES = 700
+# Of a wider table, only the columns that differ most between the classes are shuffled.
+MOST_COLUMNS = 100
 # Milliseconds from the middle of the QRS at which each part of a usual beat ends.
 _PARTS_MS = (
     (-60, "P wave"),
@@ -72,7 +75,7 @@ def learning_curve(run: Run, fold_of: np.ndarray, trials: Trials) -> pd.DataFram
 def reliance(run: Run, cohort: Cohort, fold_of: np.ndarray, trials: Trials) -> pd.DataFrame:
     """kind, input, and for each class the AUC that is lost on held-out cases when that input is shuffled."""
     representation = run.contender.representation
-    sets = _column_sets(representation.names if representation else (), owners(cohort.columns))
+    sets = _column_sets(representation.names if representation else (), cohort)
     tasks = [
         Task(run.contender, train, test[: ENOUGH_CASES * 2], tuple(sets.values()))
         for train, test in _splits(run, fold_of)
@@ -86,7 +89,7 @@ def reliance(run: Run, cohort: Cohort, fold_of: np.ndarray, trials: Trials) -> p
     return pd.DataFrame(lost, pd.MultiIndex.from_tuples(sets, names=["kind", "input"]), list(cohort.classes))
 
 
-def _column_sets(names: tuple[str, ...], clinical: np.ndarray) -> dict[tuple[str, str], np.ndarray]:
+def _column_sets(names: tuple[str, ...], cohort: Cohort) -> dict[tuple[str, str], np.ndarray]:
     """Neighbouring samples stand in for each other, so they are shuffled together: by lead, and by part of the beat."""
     sets: dict[tuple[str, str], list[int]] = defaultdict(list)
     if names:
@@ -101,9 +104,19 @@ def _column_sets(names: tuple[str, ...], clinical: np.ndarray) -> dict[tuple[str
             sets["part", next(part for end, part in _PARTS_MS if int(time[1]) < end)].append(index)
         elif part := _PARTS.get(rest.partition(" ")[0]):
             sets["part", part].append(index)
-    for index, name in enumerate(clinical, len(names)):
-        sets["column", name].append(index)
+    telling = _most_telling(cohort)
+    for index, name in enumerate(owners(cohort.columns), len(names)):
+        if name in telling:
+            sets["column", name].append(index)
     return {key: np.array(columns, int) for key, columns in sets.items()}
+
+
+def _most_telling(cohort: Cohort) -> set[str]:
+    if not cohort.columns:
+        return set()
+    scaled = Prepare().fit_transform(cohort.clinical)
+    differences = np.abs(scaled.T @ (cohort.truth - cohort.truth.mean(axis=0))).max(axis=1)
+    return set(pd.unique(owners(cohort.columns)[np.argsort(-differences, kind="stable")])[:MOST_COLUMNS])
 
 
 @dataclass(frozen=True, eq=False)

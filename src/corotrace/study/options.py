@@ -1,8 +1,6 @@
 """Everything that decides a study's figures, as one value that a command line or a TOML file can state."""
 
 import os
-import shlex
-import subprocess
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -96,20 +94,6 @@ class StudyOptions:
         return "# Repeat this study with: corotrace study study.toml -o DIR\n" + tomli_w.dumps(
             {"format-version": FORMAT_VERSION, **stated}
         )
-
-    def command_line(self, output: str | Path) -> str:
-        """The same study as a command for this system's shell, without the options that are at their defaults."""
-        defaults = StudyOptions(self.cohort, design=("all",))._stated()
-        words = ["corotrace", "study", str(self.cohort), "-o", str(output)]
-        for name, value in self._stated().items():
-            flag = "--" + name.replace("_", "-")
-            if value is True:
-                words.append(flag)
-            elif isinstance(value, tuple) and value != defaults.get(name):
-                words += [flag, ",".join(value)]
-            elif value != defaults.get(name):
-                words += [flag, str(value)]
-        return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
     def _stated(self) -> dict[str, Any]:
         values = {option.name: getattr(self, option.name) for option in fields(self)}

@@ -3,7 +3,7 @@
 import io
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from corotrace.batch import Runner, Store, fingerprint, run_batch
 from corotrace.errors import InputError, UsageError
-from corotrace.models.catalogue import CATALOGUE
+from corotrace.models.catalogue import CATALOGUE, main_settings
 from corotrace.models.classifier import Classifier, ModelOptions, Shape
 from corotrace.models.fitting import Fitted, fit
 from corotrace.models.storage import pack
@@ -21,6 +21,7 @@ from corotrace.study.contenders import Contender, Inputs
 
 # Enough training cases to tell a training AUC to the second decimal.
 TRAINING_SAMPLE = 1000
+BLOCK_BYTES = 1 << 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,7 @@ class Answer:
     scrambled: np.ndarray
     cpu_s: float
     settings: list[dict[str, str]]
-    """For each member, what `--tune` searches, as it was set in the end."""
+    """For each member, its main settings as they were in the end."""
     history: dict[str, list[float]]
     packed: list[bytes]
 
@@ -145,12 +146,11 @@ def _work(bench: Bench, item: tuple[str, Task, Classifier]) -> bytes:
         test = _predict(fitted, rows[task.test], truth.shape[1])
         cpu_s = time.process_time() - started
         sample = _predict(fitted, rows[task.sample], truth.shape[1])
-        scrambled = _predict(fitted, _scrambled(rows[task.test], task.scramble, bench.seed), truth.shape[1])
+        blocks = _scrambled(rows[task.test], task.scramble, bench.seed)
+        scrambled = np.array([row for block in blocks for row in _predict(fitted, block, truth.shape[1])])
     facts = {
         "cpu_s": cpu_s,
-        "settings": [
-            {name: _setting(fitted, name) for name in classifier.grid if not classifier.costly(bench.options)}
-        ],
+        "settings": [{} if classifier.costly(bench.options) else main_settings(classifier, fitted)],
         "history": {
             name: list(map(float, values)) for name, values in getattr(fitted.preparation, "history_", {}).items()
         },
@@ -160,13 +160,6 @@ def _work(bench: Bench, item: tuple[str, Task, Classifier]) -> bytes:
     for array in (test, sample, scrambled.reshape(len(task.scramble), *test.shape)):
         np.save(stream, array)
     return stream.getvalue() + (_packed(fitted, rows.shape[1:]) if task.keep else b"")
-
-
-def _setting(fitted: Fitted, name: str) -> str:
-    """Where the yes/no tasks were tuned differently, each one's value in turn."""
-    found = [head.estimator.get_params()[name] for head in fitted.heads]
-    texts = [f"{value:.3g}" if isinstance(value, float) else str(value) for value in found]
-    return "/".join(texts) if len(set(texts)) > 1 else texts[0]
 
 
 def _decode(content: bytes) -> Answer:
@@ -183,12 +176,15 @@ def _predict(fitted: Fitted, rows: np.ndarray, classes: int) -> np.ndarray:
     return found
 
 
-def _scrambled(rows: np.ndarray, column_sets: Sequence[np.ndarray], seed: int) -> np.ndarray:
-    others = rows[np.random.default_rng(seed).permutation(len(rows))]
-    copies = np.repeat(rows[None], len(column_sets), axis=0)
-    for copy, columns in zip(copies, column_sets, strict=True):
-        copy[:, columns] = others[:, columns]
-    return copies.reshape(-1, *rows.shape[1:])
+def _scrambled(rows: np.ndarray, column_sets: Sequence[np.ndarray], seed: int) -> Iterator[np.ndarray]:
+    """A copy of the rows for each set, as many at a time as fit in `BLOCK_BYTES`."""
+    order = np.random.default_rng(seed).permutation(len(rows))
+    step = BLOCK_BYTES // (rows.nbytes + 1) + 1
+    for some in (column_sets[start : start + step] for start in range(0, len(column_sets), step)):
+        copies = np.repeat(rows[None], len(some), axis=0)
+        for copy, columns in zip(copies, some, strict=True):
+            copy[:, columns] = rows[np.ix_(order, columns)]
+        yield copies.reshape(-1, *rows.shape[1:])
 
 
 def _packed(fitted: Fitted, row_shape: tuple[int, ...]) -> bytes:
