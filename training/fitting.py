@@ -7,6 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import onnx
 import torch
 from torch import Tensor, nn
 
@@ -73,7 +74,7 @@ class Muon(torch.optim.Optimizer):
         rate = self.param_groups[0]["lr"]
         for weight in self.param_groups[0]["params"]:
             momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-            update = weight.grad.lerp(momentum.lerp_(weight.grad, 0.07), 0.93).flatten(1).bfloat16()
+            update = weight.grad.lerp(momentum.lerp_(weight.grad, 0.07), 0.93).flatten(1)
             update /= update.norm() + 1e-7
             for _ in range(5):
                 gram = update @ update.T
@@ -85,12 +86,17 @@ def fit(name: str, build: Callable[[], nn.Module], losses: Losses, example: Tens
     """Train, or go on from the last checkpoint, and write the network as ONNX."""
     parser = argparse.ArgumentParser(description=f"Train the {name} network on the output of training.sheets.")
     parser.add_argument("--steps", type=int, default=steps)
-    steps = parser.parse_args().steps
+    parser.add_argument("--refine", action="store_true", help="start from the shipped weights, not from random ones")
+    args = parser.parse_args()
+    steps, shipped = args.steps, WEIGHTS / f"{name}.onnx"
     torch.manual_seed(0)
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     cv2.setNumThreads(1)
     model = build().to(memory_format=torch.channels_last)
+    if args.refine:
+        stored = {part.name: onnx.numpy_helper.to_array(part) for part in onnx.load(shipped).graph.initializer}
+        model.load_state_dict({key: torch.tensor(stored[key]) for key in model.state_dict()})
     hidden = [p for p in model.parameters() if p.ndim > 1 and min(p.shape[:2]) >= 24]
     others = [p for p in model.parameters() if all(p is not q for q in hidden)]
     optimisers = {0.006: Muon(hidden, 0.0), 0.002: torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0)}
@@ -103,13 +109,12 @@ def fit(name: str, build: Callable[[], nn.Module], losses: Losses, example: Tens
 
     history = []
     for step in range(first + 1, steps + 1):
-        with torch.autocast("cpu", torch.bfloat16):
-            terms = losses(model, np.random.default_rng(step))
+        terms = losses(model, np.random.default_rng(step))
         model.zero_grad()
         sum(terms.values()).backward()
         nn.utils.clip_grad_norm_(model.parameters(), 2.0)
         for peak, optimiser in optimisers.items():
-            optimiser.param_groups[0]["lr"] = peak * min(step / 60, 1, 0.01 + (steps - step) / (0.6 * steps))
+            optimiser.param_groups[0]["lr"] = peak * min(step / 60, 1, 0.01 + (steps - step) / (0.8 * steps))
             optimiser.step()
         history.append([term.item() for term in terms.values()])
         if step % _CHECKPOINT_EVERY == 0 or step == steps:
@@ -117,10 +122,9 @@ def fit(name: str, build: Callable[[], nn.Module], losses: Losses, example: Tens
             print(f"{step} {time.process_time():.0f}s {means}", flush=True)
             history = []
             torch.save([step, *(part.state_dict() for part in parts)], checkpoint)
-    export(model, example, WEIGHTS / f"{name}.onnx")
+    export(model, example, shipped)
 
 
 def export(model: nn.Module, example: Tensor, path: Path) -> None:
     axes = {"darkness": {0: "batch", 2: "height", 3: "width"}}
-    path.parent.mkdir(exist_ok=True)
     torch.onnx.export(model.eval(), (example,), path, input_names=["darkness"], dynamic_axes=axes, dynamo=False)

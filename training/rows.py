@@ -21,6 +21,7 @@ from training.sheets import Sheet, load_sheets
 CELL_PX = 8
 PER_CELL = 4
 WIDTH_PX = 256
+_HELD_SAMPLES = 6
 
 
 class RowNet(nn.Module):
@@ -48,7 +49,7 @@ class RowNet(nn.Module):
 
     def detailed(self, darkness: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         x = self.stem(scaled(darkness))
-        centres = torch.ones_like(x[:1, :1, :, :1]).float().cumsum(2)
+        centres = torch.ones_like(x[:1, :1, :, :1]).cumsum(2)
         centres = (centres - centres.mean()) * CELL_PX
         place = torch.cat([torch.tanh(centres / 40), torch.tanh(centres / 200), torch.exp(-centres.abs() / 60)], 1)
         level0 = self.fine(torch.relu(x + self.place(place)))
@@ -58,17 +59,17 @@ class RowNet(nn.Module):
         context = self.context(level3.amax(2, keepdim=True))
         x = self.up0(self.up1(self.up2(self.deep(level3 + context), level2), level1), level0)
 
-        logits, offsets = self.head(x).float().chunk(2, 1)
+        logits, offsets = self.head(x).chunk(2, 1)
         log_odds = logits.log_softmax(2)
         odds, heights = log_odds.exp(), centres + offsets * CELL_PX
         rough = (odds * heights).sum(2, keepdim=True)
         spread = (odds * (heights - rough).abs()).sum(2, keepdim=True)
         level = rough.mean(1, keepdim=True)
-        seen = (x * odds.mean(1, keepdim=True).to(x.dtype)).sum(2, keepdim=True)
+        seen = (x * odds.mean(1, keepdim=True)).sum(2, keepdim=True)
         shape = [(rough - level) / 4, rough / 40, torch.log1p(spread), level / 8 - self._around(level) / 8]
-        line = self.gather(torch.cat([seen, *(part.detach().to(seen.dtype) for part in shape)], 1))
+        line = self.gather(torch.cat([seen, *(part.detach() for part in shape)], 1))
         line = torch.relu(line + f.interpolate(self.inform(context), scale_factor=(1.0, 8.0)))
-        mend, error, present, change = self.out(self.polish(line)).float().chunk(4, 1)
+        mend, error, present, change = self.out(self.polish(line)).chunk(4, 1)
         outputs = [rough + 2 * mend, error + torch.log1p(spread).detach(), present, change]
         return torch.stack([part.permute(0, 2, 3, 1).flatten(1) for part in outputs], 1), log_odds, heights, centres
 
@@ -84,6 +85,8 @@ def _sheets() -> list[Sheet]:
 
 def band(height: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A crop around a row, the trace's height in it (NaN where there is none), and where the lead changes."""
+    if rng.random() < 0.05:
+        return _header_band(height, rng)
     for _ in range(30):
         sheet = _sheets()[rng.integers(len(_sheets()))]
         row, first_mm, last_mm, _ = sheet.cells[rng.integers(len(sheet.cells))]
@@ -107,6 +110,15 @@ def band(height: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray,
     return crop[None], np.clip(truth, 2 - height / 2, height / 2 - 2), change
 
 
+def _header_band(height: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A crop from well above the first row, where grid lines, print and handwriting are no trace."""
+    sheet = _sheets()[rng.integers(len(_sheets()))]
+    left = int(rng.integers(sheet.darkness.shape[1] - WIDTH_PX))
+    top = round(rng.random() * (sheet.cells[0][3] - 24) * PX_PER_MM - height / 2)
+    crop = retoned(window(sheet.darkness, left, top, WIDTH_PX, height), rng)
+    return crop[None], np.full(2 * WIDTH_PX, np.nan), np.zeros(2 * WIDTH_PX)
+
+
 def _cut_off(crop: np.ndarray, truth: np.ndarray, change: np.ndarray, rng: np.random.Generator) -> None:
     """The edge of the picture or of the paper, through the trace."""
     side = 1 if rng.random() < 0.5 else -1
@@ -123,15 +135,20 @@ def losses(model: nn.Module, rng: np.random.Generator) -> dict[str, Tensor]:
     height, count = [(192, 20), (320, 12), (448, 9), (704, 6)][rng.choice(4, p=(0.35, 0.4, 0.17, 0.08))]
     crops, truth, change = stacked(band(height, rng) for _ in range(count))
     outputs, log_odds, heights, centres = model.detailed(crops)
-    drawn, truth = truth.isfinite().float(), truth.nan_to_num()
+    drawn = truth.isfinite().float()
+    # A little beyond each end the trace is held level, so that an end found slightly late costs nothing.
+    for _ in range(_HELD_SAMPLES):
+        for shift in (1, -1):
+            truth = truth.where(truth.isfinite(), f.pad(truth, (shift, -shift), value=np.nan))
+    known, truth = truth.isfinite().float(), truth.nan_to_num()
 
     def by_cell(values: Tensor) -> Tensor:
         return values.unflatten(1, (-1, PER_CELL)).permute(0, 2, 1)[:, :, None]
 
     # Next to the crop's edges and on a lead change the answer cannot be known.
-    weight = drawn * (1 - change.clamp(max=0.3) / 0.3)
+    weight = known * (1 - change.clamp(max=0.3) / 0.3)
     weight[:, :8] = weight[:, -8:] = 0
-    weight = weight / weight.sum()
+    weight = weight / (weight.sum() + 1)
     target = (1 - (centres - by_cell(truth)).abs() / CELL_PX).clamp(min=0) * by_cell(weight)
     error = (outputs[:, 0] - truth).abs()
     return {
@@ -147,4 +164,4 @@ def losses(model: nn.Module, rng: np.random.Generator) -> dict[str, Tensor]:
 
 
 if __name__ == "__main__":
-    fit("rows", RowNet, losses, torch.zeros(1, 1, 320, WIDTH_PX), steps=40_000)
+    fit("rows", RowNet, losses, torch.zeros(1, 1, 320, WIDTH_PX), steps=10_000)

@@ -94,6 +94,16 @@ def varied_ecg(pools: tuple[list[Path], list[Path]], rng: np.random.Generator) -
     return Ecg(signals.astype(np.float32))
 
 
+def _on_table(grey: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The sheet with its margins trimmed, so that the table shows around it."""
+    height, width = grey.shape
+    reach = rng.uniform(2, (9, 12, 9, 3)) * PX_PER_MM
+    left, top, right, bottom = (0, 0, width, height) + reach * (1, 1, -1, -1)
+    corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)]) + rng.normal(0, 6, (4, 2))
+    paper = cv2.fillConvexPoly(np.zeros_like(grey), corners.astype(np.int32), 1)
+    return cv2.copyTo(grey, paper, degrade.table(grey.shape, rng))
+
+
 def as_flattened(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The networks' view of a printout that was worn, captured at some angle and size, and flattened again."""
     grey = ink_channel(picture) if rng.random() < 0.65 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
@@ -101,7 +111,8 @@ def as_flattened(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     if route != "file":
         grey = degrade.fade(grey, rng)
     if route == "photo":
-        grey = degrade.shade(degrade.crease(grey, rng) if rng.random() < 0.6 else grey, rng)
+        grey = degrade.crease(grey, rng) if rng.random() < 0.6 else grey
+        grey = degrade.shade(_on_table(grey, rng) if rng.random() < 0.7 else grey, rng)
     small = route != "copy" and rng.random() < 0.3
     scale = (rng.uniform(2.3, 5) if small else rng.uniform(5.5, 11)) / PX_PER_MM
     angle = {"file": 0, "photo": rng.uniform(-8, 8)}.get(str(route), rng.uniform(-1, 1))
@@ -155,7 +166,7 @@ def load_sheets() -> list[Sheet]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--count", type=int, default=2400)
+    parser.add_argument("--count", type=int, default=1500)
     args = parser.parse_args()
     cv2.setNumThreads(1)
     WORK.mkdir(parents=True, exist_ok=True)

@@ -11,9 +11,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as f
 
-from corotrace.paper.ink import PAPER_LEVEL, PX_PER_MM
+from corotrace.paper.ink import PAPER_LEVEL, PX_PER_MM, darkness
 from corotrace.paper.networks import window
 from corotrace.paper.vocabulary import LEAD_LABELS
+from corotrace.synth import degrade
 from training.fitting import Residual, Up, down, fit, retoned, scaled, stacked
 from training.sheets import Sheet, load_sheets
 
@@ -31,12 +32,12 @@ class SurveyNet(nn.Module):
         self.head = nn.Conv2d(32, 11, 1)
         self.head.bias.data[:4] = -4
 
-    def forward(self, darkness: Tensor) -> Tensor:
+    def forward(self, dark: Tensor) -> Tensor:
         """From 4 px/mm to maps at 1 px/mm, in the order that corotrace.paper.survey names."""
-        level0 = self.fine(scaled(darkness))
+        level0 = self.fine(scaled(dark))
         level1 = self.down1(level0)
         level2 = self.down2(level1)
-        return self.head(self.up0(self.up1(self.up2(self.down3(level2), level2), level1), level0)).float()
+        return self.head(self.up0(self.up1(self.up2(self.down3(level2), level2), level1), level0))
 
 
 @cache
@@ -87,8 +88,8 @@ def _cover(crop: np.ndarray, heat: np.ndarray, rng: np.random.Generator) -> None
     """Something that is not ECG along one side: the table, the paper's edge, a ruled line, a blacked-out name."""
     turns, depth_mm = rng.integers(4), int(rng.integers(3, 35))
     beyond = np.rot90(crop, turns)[: 4 * depth_mm]
-    grain = rng.normal(0, rng.uniform(0, 40), rng.integers(3, 120, 2)).astype(np.float32)
-    beyond[:] = np.clip(PAPER_LEVEL + cv2.resize(grain, beyond.shape[::-1]) * (rng.random() < 0.6), 0, 255)
+    beyond[:] = darkness(degrade.table((4 * SIDE_MM,) * 2, rng))[: len(beyond)]
+    beyond[: rng.integers(2 * len(beyond)) // 3] = PAPER_LEVEL
     for _ in range(rng.integers(3)):
         at = rng.integers(beyond.shape[0])
         beyond[at : at + rng.choice((1, 2, 3, 12)), rng.integers(150) :] = rng.integers(80, 255)
@@ -112,4 +113,4 @@ def losses(model: nn.Module, rng: np.random.Generator) -> dict[str, Tensor]:
 
 
 if __name__ == "__main__":
-    fit("survey", SurveyNet, losses, torch.zeros(1, 1, 4 * SIDE_MM, 4 * SIDE_MM), steps=10_000)
+    fit("survey", SurveyNet, losses, torch.zeros(1, 1, 4 * SIDE_MM, 4 * SIDE_MM), steps=3000)

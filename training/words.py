@@ -49,7 +49,7 @@ class WordNet(nn.Module):
         )
 
     def forward(self, darkness: Tensor) -> Tensor:
-        return self.layers(scaled(darkness)).float()
+        return self.layers(scaled(darkness))
 
 
 @cache
@@ -117,4 +117,4 @@ def losses(model: nn.Module, rng: np.random.Generator) -> dict[str, Tensor]:
 
 
 if __name__ == "__main__":
-    fit("words", WordNet, losses, torch.zeros(1, 1, *CROP_PX[::-1]), steps=8000)
+    fit("words", WordNet, losses, torch.zeros(1, 1, *CROP_PX[::-1]), steps=4000)

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
+from corotrace.ecg import runs
+
 # Cleaned pictures, of pages and of signal files alike, have this scale and this pen.
 CLEAN_PX_PER_MM = 4.0
 CLEAN_PEN_MM = 0.4
@@ -13,11 +15,6 @@ CLEAN_MARGIN_MM = 2.0
 # OpenCV's own smooth lines have whole-pixel widths, so draw larger and shrink.
 _OVERSAMPLING = 3
 _FRACTION_BITS = 4
-
-
-def runs(mask: np.ndarray) -> np.ndarray:
-    """The start and stop of each run of True: (runs, 2)."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
 def draw_curves(

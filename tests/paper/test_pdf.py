@@ -73,7 +73,7 @@ PENS = {
 def test_curves_are_exact_however_they_are_drawn(draw):
     sheet = only_sheet(made.pdf([made.muse_page(ECG, draw)]))
     assert_shows(sheet, tolerance_mv=0.004 if draw is not PENS["coarse printer"] else 0.02)
-    assert sheet.exact and sheet.gridded
+    assert not sheet.doubts
     starts = [LEFT_MM + column * COLUMN_MM for column in (1, 2, 3)]
     assert [row.breaks_mm for row in sheet.rows] == [pytest.approx(starts, abs=0.1)] * 3 + [()]
 
@@ -119,7 +119,7 @@ def test_any_grid_gives_the_scale(pitches_mm):
 def test_without_a_grid_the_page_units_are_used_and_that_is_said():
     sheet = only_sheet(made.pdf([TO_POINTS + made.traces(ECG)]))
     assert_shows(sheet)
-    assert not sheet.gridded
+    assert sheet.doubts == ("no grid was found, so the scale is from the calibration pulse",)
 
 
 def test_a_row_drawn_in_one_stroke_loses_its_pulse_and_ticks():

@@ -7,9 +7,9 @@ from itertools import product
 
 import numpy as np
 
-from corotrace.ecg import LEADS
+from corotrace.ecg import LEADS, runs
 from corotrace.errors import InputError
-from corotrace.layouts import CHEST_LEADS, LAYOUTS, ORDERS, PART_LAYOUTS, Layout, split_sign
+from corotrace.layouts import CHEST_LEADS, LAYOUTS, ORDERS, PART_LAYOUTS, ROW_MM, Layout, split_sign
 from corotrace.paper.columns import Columns, Stretch, cut, find_columns, lead_changes
 from corotrace.paper.redundancy import beats_coincide, copy_misfit, limb_misfit, on_common_axis
 from corotrace.paper.tracing import Tracing, Word
@@ -146,8 +146,10 @@ def _cells(names: dict[Place, str], stretches: list[list[Stretch | None]]) -> li
 def _ends(tracing: Tracing, row: int, guess: _Guess) -> tuple[float, float]:
     """Where a strip may run: as far as the columns, or on its own from the same start."""
     start, *_, end = guess.columns.edges_mm
-    drawn = tracing.rows[row].x_mm[np.isfinite(tracing.rows[row].y_mm)]
-    return start, float(drawn[-1]) if drawn[-1] > end + 15 else end
+    x_mm, y_mm = tracing.rows[row].x_mm, tracing.rows[row].y_mm
+    unbroken = next((x_mm[stop - 1] for _, stop in runs(np.isfinite(y_mm)) if x_mm[stop - 1] > end - 1), end)
+    whole = end - start > ROW_MM - 1
+    return start, float(unbroken) if unbroken > end + 15 and not whole else end
 
 
 def _placed_words(tracing: Tracing, columns: Columns, above: bool) -> dict[Place, Word]:
@@ -168,9 +170,13 @@ def _score(guess: _Guess, tracing: Tracing) -> float:
     labels -= 0.5 * (
         sum(word.text in LEAD_LABELS and word.confidence > 0.5 for word in tracing.words) - len(guess.words)
     )
+    # A machine labels all its leads or none, so a column without labels is likely the first one running on.
+    labelled = Counter(column for row, column in guess.words if row < guess.layout.rows)
+    if len(labelled) < guess.layout.columns:
+        labels -= 0.6 * max(labelled.values(), default=0) * (guess.layout.columns - len(labelled))
     marked, expected = guess.columns.marked, guess.layout.rows * (guess.layout.columns - 1)
     changes = (
-        0.5 * marked - 0.15 * (expected - marked) - 0.2 * (sum(len(lead_changes(row)) for row in tracing.rows) - marked)
+        0.5 * marked - 0.2 * (expected - marked) - 0.2 * (sum(len(lead_changes(row)) for row in tracing.rows) - marked)
     )
     misfits = limb_misfits(guess.cells)
     identities = sum(
@@ -201,7 +207,7 @@ def _as_labelled(tracing: Tracing) -> _Guess:
         )
     best = max(guesses, key=lambda guess: _score(guess, tracing))
     if not best.cells:
-        raise InputError(f"found {len(tracing.rows)} rows of trace, but no known layout and no lead labels")
+        raise InputError("no ECG was found on the page: it has no known layout and no lead labels")
     return best
 
 

@@ -8,24 +8,28 @@ import numpy as np
 from corotrace.errors import InputError
 from corotrace.paper.arrange import LIMBS_FIT, Cell, limb_misfits
 from corotrace.paper.redundancy import beat_energy, on_common_axis
+from corotrace.paper.tracing import Flaw
 
 # The row network's expected error, relative to the lead's own spread, above which a lead is in doubt.
 _UNSURE = 0.3
 # So that a nearly flat lead is not doubted for errors as thin as the pen.
 _LEAST_SPREAD_MM = 0.5
 _MOST_MISSING = 0.08
+# A tight crop touches the ends of the rows, and loses nothing by it.
+_LOOSE_END_MM = 4
 _SHARED_INK_MM = 5
 _OUT_OF_STEP = 0.25
 
 
-def check_cells(cells: tuple[Cell, ...]) -> tuple[str, ...]:
+def check_cells(cells: tuple[Cell, ...], flaws: tuple[Flaw, ...]) -> tuple[str, ...]:
     """The doubts about a page. Raises InputError where so much is unsure that no numbers should be given."""
     if all(np.nanstd(cell.stretch.y_mm) < 0.12 for cell in cells):
         raise InputError("the traces are flat lines")
-    if np.median([unsureness(cell) for cell in cells]) > 2.5 * _UNSURE:
+    if np.median([_unsureness(cell) for cell in cells]) > 2.5 * _UNSURE:
         raise InputError("the traces are too unclear to follow")
     findings = {
-        "the trace is hard to follow": [cell for cell in cells if unsureness(cell) > _UNSURE],
+        **{flaw.doubt: [cell for cell in cells if _share_in(flaw, cell) > flaw.tolerated] for flaw in flaws},
+        "the trace is hard to follow": [cell for cell in cells if _unsureness(cell) > _UNSURE],
         "part of the trace is missing": list(_cut_short(cells)),
         "the traces run into each other": list(_sharing_ink(cells)),
         "the beats do not line up with the other rows": list(_out_of_step(cells)),
@@ -40,10 +44,17 @@ def check_cells(cells: tuple[Cell, ...]) -> tuple[str, ...]:
     return tuple(doubts)
 
 
-def unsureness(cell: Cell) -> float:
+def _unsureness(cell: Cell) -> float:
     drawn = np.isfinite(cell.stretch.y_mm)
     error_mm = np.sqrt(np.mean(cell.stretch.error_mm[drawn] ** 2))
     return float(error_mm / max(np.std(cell.stretch.y_mm[drawn]), _LEAST_SPREAD_MM))
+
+
+def _share_in(flaw: Flaw, cell: Cell) -> float:
+    x_mm, y_mm = cell.stretch.x_mm, cell.stretch.y_mm
+    counted = np.isfinite(y_mm) & (x_mm > x_mm[0] + _LOOSE_END_MM) & (x_mm < x_mm[-1] - _LOOSE_END_MM)
+    at = np.ravel_multi_index((y_mm[counted].astype(int), x_mm[counted].astype(int)), flaw.where.shape, mode="clip")
+    return float(flaw.where.flat[at].sum() / x_mm.size)
 
 
 def _drawn_mm(cell: Cell) -> float:

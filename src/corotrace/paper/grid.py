@@ -1,4 +1,4 @@
-"""Follow the 5 mm lines from a seed over the whole sheet, and then fit them exactly."""
+"""Follow the 5 mm lines from a seed over the whole sheet, to within a fraction of a millimetre."""
 
 from dataclasses import dataclass, replace
 
@@ -10,7 +10,6 @@ from corotrace.paper.mesh import BEND_SCALES, Mesh, blur, smooth
 from corotrace.paper.period import Seed
 
 _COARSE_SQUARE_PX = {1: 12, 5: 20}
-_FINE_SQUARE_PX = 30
 # No sheet reaches further than this from any point on it: 400 mm.
 _FURTHEST_SQUARES = 80
 # Ten seconds at 50 mm/s, and a little more. A longer grid is a harmonic of the true one.
@@ -44,7 +43,7 @@ def grid_lines(grey: np.ndarray) -> np.ndarray:
 
 
 def follow_grid(lines: np.ndarray, seed: Seed) -> Grid | None:
-    """The map to within a fraction of a millimetre, or None if the seed leads nowhere."""
+    """The map, or None if the seed leads nowhere."""
     square_px = _COARSE_SQUARE_PX[seed.lines_per_square]
     lines = cv2.GaussianBlur(lines, (0, 0), max(0.3, seed.period_px / 16 / seed.lines_per_square))
     homography = np.vstack([np.column_stack([seed.sides_px, seed.centre_px]), (0, 0, 1)])
@@ -80,7 +79,7 @@ def _covering(homography: np.ndarray, shape: tuple[int, ...]) -> Mesh:
     return Mesh(homography, first, np.zeros((rows, columns, 2)))
 
 
-def _profiles(flat: np.ndarray, square_px: int) -> list[np.ndarray]:
+def square_profiles(flat: np.ndarray, square_px: int) -> list[np.ndarray]:
     """For each square, its mean profile across the upright line and across the level line: (rows, columns, px)."""
     rows, columns = flat.shape[0] // square_px, flat.shape[1] // square_px
     across = flat.reshape(rows, square_px, -1).sum(axis=1, dtype=np.uint16).reshape(rows, columns, square_px)
@@ -93,7 +92,7 @@ def _waves(flat: np.ndarray, square_px: int, cycles: int) -> np.ndarray:
     phase = 2 * np.pi * cycles * ((np.arange(square_px) + 0.5) / square_px - 0.5)
     basis = np.column_stack([np.cos(phase), np.sin(phase)]).astype(np.float32)
     waves = []
-    for profile, widths in zip(_profiles(flat, square_px), ((0.9, 1.3), (1.3, 1.0)), strict=True):
+    for profile, widths in zip(square_profiles(flat, square_px), ((0.9, 1.3), (1.3, 1.0)), strict=True):
         wave = profile @ basis
         size = np.linalg.norm(wave, axis=2, keepdims=True)
         # Every square has one vote, however dark it is; but blank paper has none.
@@ -134,53 +133,3 @@ def _bent(mesh: Mesh, paper: np.ndarray, seen_px: np.ndarray, scales: tuple[floa
     if scales:
         mesh = replace(mesh, bend=np.dstack([smooth(values[..., axis], weights, scales)[-1] for axis in (0, 1)]))
     return mesh, cv2.morphologyEx(weights, cv2.MORPH_CLOSE, np.ones((3, 3))) > 0
-
-
-def refine_grid(grey: np.ndarray, grid: Grid) -> Grid:
-    """Fit the map to each line's exact place, bending it only as finely as the lines bear out."""
-    flat = grid.mesh.flatten(grey, _FINE_SQUARE_PX)
-    profiles = _profiles(against_paper(flat, _FINE_SQUARE_PX * 2 // 3), _FINE_SQUARE_PX)
-    bends = []
-    for axis, profile in enumerate(profiles):
-        shift, weight = _line_shifts(profile, grid.followed)
-        bends.append(_best_fit(grid.mesh.bend[..., axis] + shift, weight, along=axis))
-    return replace(grid, mesh=replace(grid.mesh, bend=np.dstack(bends)))
-
-
-def _line_shifts(profiles: np.ndarray, followed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Match each square's profile with the typical one. Squares crossed by ink match badly, and count less."""
-    side = profiles.shape[2]
-    # Slopes, so that shading across a square does not count.
-    slopes = profiles - np.roll(profiles, 1, axis=2)
-    slopes[..., 0] = 0
-    slopes /= np.linalg.norm(slopes, axis=2, keepdims=True) + 1e-3
-    typical = np.fft.rfft(np.median(slopes[followed], axis=0))
-    shifts = np.linspace(-0.16, 0.16, 129)
-    turned = typical * np.exp(-2j * np.pi * np.outer(shifts, np.arange(typical.size)))
-    templates = np.fft.irfft(turned, side).astype(np.float32)
-    match = slopes @ (templates / (np.linalg.norm(templates, axis=1, keepdims=True) + 1e-6)).T
-    best = (match - (4 * shifts**2).astype(np.float32)).argmax(axis=2)
-    likeness = np.take_along_axis(match, best[..., None], axis=2)[..., 0].clip(0, 1)
-    near = cv2.dilate(followed.astype(np.uint8), np.ones((3, 3))) > 0
-    weight = likeness**4 / (1.1 - likeness**2) * near * (np.abs(shifts[best]) < shifts[-1])
-    return shifts[best], weight / (weight[followed].mean() + 1e-6)
-
-
-def _best_fit(bend: np.ndarray, weight: np.ndarray, along: int) -> np.ndarray:
-    """A smooth fit to the measured bend of one family of lines, which run along the axis `along`."""
-    rough = smooth(bend, weight, BEND_SCALES[:4])[-1]
-    residual = bend - rough
-    spread = np.median(np.abs(residual[weight > 0.3])) + 0.002 if (weight > 0.3).any() else 1
-    local = np.maximum(blur(np.abs(residual) * weight, 1.5) / (blur(weight, 1.5) + 1e-3), spread)
-    weight = weight / (1 + (residual / (3 * local)) ** 2) ** 2
-
-    # A printer snaps each line to its own dots, and the trace does not follow: take each line's offset out.
-    broad = smooth(bend, weight, BEND_SCALES[:3])[-1]
-    total = weight.sum(axis=along, keepdims=True)
-    bend = bend - ((bend - broad) * weight).sum(axis=along, keepdims=True) / (total + 1)
-
-    rows, columns = np.indices(bend.shape)
-    held = (rows + 2 * columns) % 5 == 0
-    errors = [(np.abs(fit - bend) * weight)[held].sum() for fit in smooth(bend, weight * ~held, BEND_SCALES)]
-    finest = next(index for index, error in enumerate(errors) if error <= 1.08 * min(errors))
-    return smooth(bend, weight, BEND_SCALES[: finest + 1])[-1]

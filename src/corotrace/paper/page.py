@@ -68,8 +68,10 @@ class Page:
         clock = np.arange(round(max(time[-1] for time in times) * RATE_HZ) + 1) / RATE_HZ
         signals = np.full((len(LEADS), clock.size), np.nan, np.float32)
         for trace, time in sorted(zip(self.traces, times, strict=True), key=lambda pair: pair[0].rhythm):
-            mv = np.interp(clock, time, (trace.zero_mm - trace.y_mm) / trace.mm_per_mv, left=np.nan, right=np.nan)
-            np.copyto(signals[LEADS.index(trace.lead)], mv, where=np.isfinite(mv), casting="same_kind")
+            mv = np.interp(clock, time, (trace.zero_mm - trace.y_mm) / trace.mm_per_mv)
+            # A trace covers every sample that is nearest to one of its points.
+            shown = np.isfinite(mv) & (clock >= time[0] - 0.51 / RATE_HZ) & (clock <= time[-1] + 0.51 / RATE_HZ)
+            np.copyto(signals[LEADS.index(trace.lead)], mv, where=shown, casting="same_kind")
         return Ecg(signals)
 
 

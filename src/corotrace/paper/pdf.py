@@ -13,7 +13,7 @@ from corotrace.errors import InputError
 from corotrace.paper.tracing import Tracing, Word
 from corotrace.paper.vector_curves import Curve, find_curves, traced_length
 from corotrace.paper.vector_drawing import Drawing, Stroke, box_around, moved, read_drawing, read_letters, turning
-from corotrace.paper.vector_grid import grid_scale
+from corotrace.paper.vector_grid import grid_scale, scale_without_grid
 from corotrace.paper.vector_rows import join_rows, split_off_medians
 from corotrace.paper.vector_words import Label, find_labels, grid_owners, placed
 
@@ -123,7 +123,8 @@ def _tracing(page: PdfPage, drawing: Drawing) -> Tracing | None:
     px_per_mm = float(np.clip(_TRACE_PX / width_mm, _PX_PER_MM, _MAX_PX_PER_MM))
     picture = _render(page, to_mm @ np.diag([px_per_mm, px_per_mm, 1]), drawing.size)
     scale = grid_scale(picture, px_per_mm, curves)
-    if scale is not None and (scale != 1).any():
+    scale, doubts = scale_without_grid(pulses) if scale is None else (scale, ())
+    if (scale != 1).any():
         to_mm, px_per_mm = to_mm @ np.diag([*scale, 1]), px_per_mm / float(scale[0])
         curves, pulses = find_curves(_strokes(drawing, to_mm))
         if scale[0] != scale[1]:
@@ -138,8 +139,7 @@ def _tracing(page: PdfPage, drawing: Drawing) -> Tracing | None:
         tuple(p for p in pulses if _distance_mm(p.x_mm, p.y_mm, curves) <= _distance_mm(p.x_mm, p.y_mm, medians)),
         picture,
         px_per_mm,
-        exact=True,
-        gridded=scale is not None,
+        doubts=doubts,
         quarter_turns=quarter_turns,
     )
 

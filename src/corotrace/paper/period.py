@@ -11,6 +11,8 @@ _PERIODS_PX = np.geomspace(3.2, 64, 350)
 # The periods at which to look for the 5 mm lines and, on paper where they hardly stand out, for the 1 mm lines.
 _PERIOD_RANGES_PX = {1: (8, 64), 5: (3.2, 9)}
 _ANGLES = np.arange(360) * np.pi / 360
+# The diagonals of a dotted grid are a grid too. Pictures are seldom taken at 45 degrees, so such lines count less.
+_UPRIGHTNESS = 1 - 0.35 * np.sin(2 * _ANGLES) ** 2
 _HARMONICS = 5
 # Perspective skews the squares and shortens one side, but only so far.
 _MOST_SKEW_STEPS = 40
@@ -72,7 +74,7 @@ def _seeds_in_tile(lines: np.ndarray, centre: np.ndarray) -> list[Seed]:
     wrapped = np.pad(crossing, ((_MOST_SKEW_STEPS,) * 2, (0, 0)), mode="wrap")
     reach = np.ones((2 * _MOST_SKEW_STEPS + 1, 2 * _MOST_STRETCH_STEPS + 1), np.uint8)
     partner = cv2.dilate(wrapped, reach)[_MOST_SKEW_STEPS:-_MOST_SKEW_STEPS]
-    scores = np.where(comb >= partner, partner + 0.2 * comb, 0)
+    scores = np.where(comb >= partner, partner + 0.2 * comb, 0) * _UPRIGHTNESS[:, None]
 
     seeds = []
     for lines_per_square in (5, 1, 1):

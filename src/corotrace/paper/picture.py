@@ -38,7 +38,7 @@ def open_picture(source: Path | bytes) -> np.ndarray:
     except UnidentifiedImageError:
         raise InputError("the file is empty or is not a picture") from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        raise InputError(f"the picture is damaged or cut short ({error})") from error
+        raise InputError("the picture is damaged or cut short") from error
 
 
 def _pixels(image: Image.Image) -> np.ndarray:

@@ -108,7 +108,7 @@ def _only_the_layout_is_off(tracing: Tracing, options: PageOptions) -> bool:
 
 
 def _page(tracing: Tracing, arrangement: Arrangement, options: PageOptions) -> Page:
-    doubts = check_cells(arrangement.cells)
+    doubts = check_cells(arrangement.cells, tracing.flaws)
     settings = read_settings(tracing, arrangement.cells, options)
     traces = [
         Trace(

@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
+from corotrace.ecg import runs
 from corotrace.paper.ink import PX_PER_MM
 from corotrace.paper.networks import rounded_up, run, sigmoid, window
 from corotrace.paper.survey import RowPlace
 from corotrace.paper.tracing import Row
-from corotrace.pen import runs
 
 _SAMPLES_PER_PX = 2
 # Most complexes fit the usual band, 20 mm each way. Those that near its edge are read again in the tall one.
@@ -26,7 +26,7 @@ def trace_rows(darkness: np.ndarray, places: list[RowPlace]) -> tuple[Row, ...]:
     left = round(min(place.left_mm for place in places) * PX_PER_MM) - _CONTEXT_PX
     width = rounded_up(max(place.right_mm for place in places) * PX_PER_MM + _CONTEXT_PX - left, 16)
     x_mm = (left + (np.arange(width * _SAMPLES_PER_PX) + 0.5) / _SAMPLES_PER_PX) / PX_PER_MM
-    rows = [_as_row(x_mm, _read(darkness, left, width, round(place.level_mm * PX_PER_MM))) for place in places]
+    rows = [_as_row(x_mm, _read(darkness, left, width, round(p.level_mm * PX_PER_MM)), p) for p in places]
     kept: list[Row] = []
     for row in rows:
         if np.isfinite(row.y_mm).any() and not (kept and np.mean(np.abs(row.y_mm - kept[-1].y_mm) < 0.3) > 0.4):
@@ -51,14 +51,15 @@ def _read(darkness: np.ndarray, left: int, width: int, level: int) -> np.ndarray
     return outputs
 
 
-def _as_row(x_mm: np.ndarray, outputs: np.ndarray) -> Row:
+def _as_row(x_mm: np.ndarray, outputs: np.ndarray, place: RowPlace) -> Row:
     height_px, log_error_px, presence, change = outputs
     per_mm = PX_PER_MM * _SAMPLES_PER_PX
     present = presence > 0
     for start, stop in runs(~present):
         if stop - start < _SHORTEST_GAP_MM * per_mm and start > 0 and stop < present.size:
             present[start:stop] = True
-    long = [(start, stop) for start, stop in runs(present) if stop - start > _SHORTEST_RUN_MM * per_mm]
+    surveyed = (x_mm > place.left_mm) & (x_mm < place.right_mm)
+    long = [(start, stop) for start, stop in runs(present) if surveyed[start:stop].sum() > _SHORTEST_RUN_MM * per_mm]
     first, last = (long[0][0], long[-1][1]) if long else (0, 0)
     present[:first] = present[last:] = False
 

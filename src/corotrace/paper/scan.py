@@ -7,21 +7,23 @@ import cv2
 import numpy as np
 
 from corotrace.errors import InputError
-from corotrace.paper.grid import Grid, follow_grid, grid_channel, grid_lines, refine_grid
+from corotrace.paper.grid import Grid, follow_grid, grid_channel, grid_lines
+from corotrace.paper.grid_fit import refine_grid
 from corotrace.paper.gridless import guess_mesh, measure_scale, straighten
 from corotrace.paper.ink import PX_PER_MM, darkness, ink_channel
 from corotrace.paper.mesh import SQUARE_MM, Mesh
 from corotrace.paper.page import PageOptions
 from corotrace.paper.period import find_seeds
 from corotrace.paper.rows import trace_rows
+from corotrace.paper.strays import without_strays
 from corotrace.paper.survey import Survey, survey
-from corotrace.paper.tracing import Row, Tracing
+from corotrace.paper.tracing import Flaw, Tracing
 
 _SEARCH_SIDE_PX = 1400
 _PICTURE_PX_PER_MM = 6
 _MOST_SEEDS = 5
-# With less grid than this under the trace, too much of the map is extrapolated.
-_LEAST_GRID_UNDER_TRACE = 0.75
+# With more of a lead than this off the grid, too much of its map is extrapolated.
+_MOST_WITHOUT_GRID = 0.3
 
 
 def trace_picture(picture: np.ndarray, options: PageOptions) -> Iterator[Tracing]:
@@ -49,29 +51,26 @@ def trace_picture(picture: np.ndarray, options: PageOptions) -> Iterator[Tracing
         factor, basis = measure_scale(rough)
         mesh = guess_mesh(small, factor).enlarged(*enlarge)
         tracing = _trace_sheet(picture, Grid(mesh, np.ones(mesh.bend.shape[:2], bool)), options)
-        yield replace(
-            tracing, gridded=False, doubts=(f"no grid was found, so the scale is from {basis}", *tracing.doubts)
-        )
+        yield replace(tracing, doubts=(f"no grid was found, so the scale is from {basis}",))
 
 
 def _trace_sheet(picture: np.ndarray, grid: Grid, options: PageOptions) -> Tracing:
     picture, mesh = _at_working_size(picture, grid.mesh)
     crossings = mesh.crossings_px
-    inside = ((crossings >= 0) & (crossings <= np.array(picture.shape[1::-1]) - 1)).all(axis=2)
+    inside = _inside(crossings, picture.shape)
     samples = cv2.remap(picture, crossings.astype(np.float32) + 3, None, cv2.INTER_LINEAR)[inside]
     paper = np.percentile(samples, 70, axis=0) if inside.any() else np.full(3, 255)
     flat = mesh.flatten(ink_channel(picture), SQUARE_MM * PX_PER_MM, cv2.INTER_CUBIC, paper[0])
     turns, found = _upright(darkness(flat), stated=options.quarter_turns is not None)
-    rows = trace_rows(found.darkness, found.rows())
+    rows = without_strays(trace_rows(found.darkness, found.rows()), found.words)
     colour = mesh.flatten(picture, SQUARE_MM * _PICTURE_PX_PER_MM, fill=tuple(paper))
-    source_px = np.rot90(crossings, -turns)
     return Tracing(
         rows,
-        found.words(),
+        found.words,
         found.pulses(),
         np.rot90(colour, -turns),
         _PICTURE_PX_PER_MM,
-        doubts=_sheet_doubts(rows, np.rot90(grid.followed, -turns), source_px, picture.shape),
+        flaws=_flaws(grid, mesh, picture.shape, turns),
         quarter_turns=options.quarter_turns or turns,
     )
 
@@ -90,28 +89,21 @@ def _upright(dark: np.ndarray, stated: bool) -> tuple[int, Survey]:
     if votes.max() > 0.9:
         return best
     other = turned((best[0] + 2) % 4)
-    return max(
-        best, other, key=lambda each: 6 * each[1].turn_votes[0] + sum(w.confidence > 0.8 for w in each[1].words())
+    return max(best, other, key=lambda each: 6 * each[1].turn_votes[0] + sum(w.confidence > 0.8 for w in each[1].words))
+
+
+def _flaws(grid: Grid, mesh: Mesh, shape: tuple[int, ...], turns: int) -> tuple[Flaw, ...]:
+    source_px = cv2.resize(mesh.crossings_px, None, fx=SQUARE_MM, fy=SQUARE_MM)
+    outside = cv2.dilate((~_inside(source_px, shape)).astype(np.uint8), np.ones((3, 3)))
+    unmapped = (~grid.followed).repeat(SQUARE_MM, axis=0).repeat(SQUARE_MM, axis=1)
+    return (
+        Flaw("the trace runs off the edge of the picture", np.rot90(outside, -turns), 0.0),
+        Flaw("the grid is unclear, so the timing may be off", np.rot90(unmapped, -turns), _MOST_WITHOUT_GRID),
     )
 
 
-def _sheet_doubts(
-    rows: tuple[Row, ...], followed: np.ndarray, source_px: np.ndarray, shape: tuple[int, ...]
-) -> tuple[str, ...]:
-    doubts = []
-    for number, row in enumerate(rows, 1):
-        drawn = np.isfinite(row.y_mm)
-        at = (np.column_stack([row.x_mm, row.y_mm])[drawn] / SQUARE_MM - 0.5).astype(np.float32)[None]
-        if cv2.remap(followed.astype(np.float32), at, None, cv2.INTER_LINEAR).mean() < _LEAST_GRID_UNDER_TRACE:
-            doubts.append(f"the grid is unclear under row {number}, so its timing may be off")
-        seen_px = cv2.remap(source_px.astype(np.float32), at, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[
-            0
-        ]
-        from_edge_px = np.minimum(seen_px, np.array(shape[1::-1]) - 1 - seen_px).min(axis=1)
-        ends = 5 * 2 * PX_PER_MM
-        if (from_edge_px[ends:-ends] < 1).any():
-            doubts.append(f"row {number} runs off the edge of the picture")
-    return tuple(doubts)
+def _inside(points_px: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    return ((points_px >= 0) & (points_px <= np.array(shape[1::-1]) - 1)).all(axis=2)
 
 
 def _at_working_size(picture: np.ndarray, mesh: Mesh) -> tuple[np.ndarray, Mesh]:

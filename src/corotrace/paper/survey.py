@@ -1,6 +1,7 @@
 """Look over a flat sheet: which way is up, where the rows lie, and what is printed beside them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -15,6 +16,8 @@ _ROW, _LEAD_NAME, _SETTING, _PULSE, _PULSE_HEIGHT, _PULSE_WIDTH, _PULSE_STEP, _T
 # Twelve rows on a small sheet are about 12 mm apart.
 _CLOSEST_ROWS_MM = 8
 _SHORTEST_ROW_MM = 45
+# A pulse or a blot may interrupt a row. What lies beyond a wider gap is something else.
+_WIDEST_GAP_MM = 40
 _MOST_MARKS = 48
 
 
@@ -51,11 +54,13 @@ class Survey:
             top = max(0, peak - 5)
             band = heat[top : peak + 6]
             across = np.flatnonzero(band.max(axis=0) > 0.2)
+            across = max(np.split(across, np.flatnonzero(np.diff(across) > _WIDEST_GAP_MM) + 1), key=len)
             if across.size >= _SHORTEST_ROW_MM:
                 level_mm = top + 0.5 + np.average(np.arange(len(band)), weights=band.sum(axis=1))
                 found.append((across.size, RowPlace(float(level_mm), across[0], across[-1] + 1)))
         return [place for length, place in found if length > 0.45 * max(length for length, _ in found)]
 
+    @cached_property
     def words(self) -> tuple[Word, ...]:
         spots = [*self._spots(_LEAD_NAME, 0.08), *self._spots(_SETTING, 0.06)]
         if not spots:

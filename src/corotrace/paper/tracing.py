@@ -20,6 +20,8 @@ class Row:
     """For each sample, 1 / (1 + its expected error in mm)."""
     breaks_mm: tuple[float, ...] = ()
     """Where the pen is known to have been lifted between two leads."""
+    drawn: tuple["Row", ...] = ()
+    """From drawing commands, each lead on its own and whole. Neighbours may overlap, which the row cannot show."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,15 @@ class Pulse:
 
 
 @dataclass(frozen=True, eq=False)
+class Flaw:
+    """A part of the sheet, as a mask at 1 px/mm, that casts a doubt on any lead with more than a share in it."""
+
+    doubt: str
+    where: np.ndarray
+    tolerated: float
+
+
+@dataclass(frozen=True, eq=False)
 class Tracing:
     """One sheet. Rows run from top to bottom."""
 
@@ -54,9 +65,6 @@ class Tracing:
     picture: np.ndarray
     """The whole sheet, flat and upright, RGB."""
     px_per_mm: float
-    exact: bool = False
-    """The curves are drawing commands, so that lengths are beyond doubt."""
-    gridded: bool = True
-    """False where no grid gave the scale, and the mm are only an estimate."""
     doubts: tuple[str, ...] = ()
+    flaws: tuple[Flaw, ...] = ()
     quarter_turns: int = 0

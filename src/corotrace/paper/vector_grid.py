@@ -3,9 +3,13 @@
 The grid is measured on the rendered page, where lines, dots, glyphs, patterns and images all look alike.
 """
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
+from corotrace.layouts import GAINS_MM_PER_MV
+from corotrace.paper.tracing import Pulse
 from corotrace.paper.vector_curves import Curve
 from corotrace.paper.vector_rows import MIN_ROW_MM
 
@@ -39,6 +43,15 @@ def grid_scale(picture: np.ndarray, px_per_unit: float, curves: list[Curve]) -> 
             scale = np.full(2, scale[0]) if abs(scale[1] / scale[0] - 1) < 0.01 else scale
             return np.where(np.abs(scale - 1) < 0.001, 1.0, scale)
     return None
+
+
+def scale_without_grid(pulses: Sequence[Pulse]) -> tuple[np.ndarray, tuple[str]]:
+    """The least change of scale that gives the pulse a standard height, and the doubt that says so."""
+    if not pulses:
+        return np.ones(2), ("no grid or calibration pulse was found, so the page is taken to be at its true size",)
+    factors = np.array(GAINS_MM_PER_MV) / np.median([pulse.height_mm for pulse in pulses])
+    factor = factors[np.abs(np.log(factors)).argmin()].round(3)
+    return np.full(2, factor), ("no grid was found, so the scale is from the calibration pulse",)
 
 
 def _spectrum(profile: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

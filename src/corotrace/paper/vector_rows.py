@@ -1,5 +1,6 @@
 """Join stretches of trace into rows, leaving out the panels of median beats that reports add."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -54,7 +55,7 @@ def join_rows(curves: list[Curve]) -> tuple[Row, ...]:
     if not any(chain[-1].right - chain[0].left >= MIN_ROW_MM for chain in chains):
         return ()
     chains.sort(key=lambda chain: np.median([curve.baseline for curve in chain]))
-    return tuple(_row(chain, lead_starts) for chain in chains)
+    return tuple(_row_of_leads(chain, lead_starts) for chain in chains)
 
 
 def _lone_beat_mm(column: list[Curve]) -> float:
@@ -84,7 +85,13 @@ def _matches(chains: list[list[Curve]], column: list[Curve]) -> list[tuple[list[
     return pairs
 
 
-def _row(chain: list[Curve], lead_starts: set[Curve]) -> Row:
+def _row_of_leads(chain: list[Curve], lead_starts: set[Curve]) -> Row:
+    firsts = [index for index, curve in enumerate(chain) if index == 0 or curve in lead_starts]
+    leads = tuple(_row(chain[first:stop]) for first, stop in pairwise([*firsts, None]))
+    return replace(_row(chain), breaks_mm=tuple(chain[first].left for first in firsts[1:]), drawn=leads)
+
+
+def _row(chain: list[Curve]) -> Row:
     parts = []
     for curve, following in pairwise(chain):
         before = curve.x_mm < following.left - 1e-3
@@ -92,5 +99,4 @@ def _row(chain: list[Curve], lead_starts: set[Curve]) -> Row:
         if following.left - curve.right > max(0.5, 2 * np.median(np.diff(following.x_mm))):
             parts.append((np.array([curve.right + 1e-3, following.left - 1e-3]), np.full(2, np.nan)))
     x_mm, y_mm = np.hstack([*parts, (chain[-1].x_mm, chain[-1].y_mm)])
-    breaks_mm = tuple(curve.left for curve in chain[1:] if curve in lead_starts)
-    return Row(x_mm, y_mm, np.ones(x_mm.size), breaks_mm)
+    return Row(x_mm, y_mm, np.ones(x_mm.size))

@@ -31,13 +31,20 @@ def photograph(picture: np.ndarray, rng: np.random.Generator, width_px: int = 32
         source += np.dstack([_clouds(source.shape, cells, rng) for _ in "xy"]) * amount * width * rng.uniform(0.3, 1)
     source = cv2.resize(source, (width_px, height_px))
 
-    grain = cv2.resize(rng.normal(1, 0.12, (90, 5)).astype(np.float32), (width_px, height_px))
-    photo = _lit(
-        np.full((height_px, width_px, *picture.shape[2:]), rng.uniform(40, 170, picture.shape[2:]), np.uint8), grain
-    )
+    photo = table((height_px, width_px, *picture.shape[2:]), rng)
     page = crease(fade(picture, rng), rng)
     cv2.remap(page, source, None, cv2.INTER_LINEAR, photo, cv2.BORDER_TRANSPARENT)
     return capture(shade(photo, rng), rng, harshness=0.7)
+
+
+def table(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    """What a page may lie on: wood or cloth of any shade, with its grain in any direction."""
+    side = max(shape[:2]) // 2
+    streaks = rng.normal(1, rng.uniform(0.02, 0.3), (side // rng.integers(1, 5), side // rng.integers(2, 60)))
+    turn = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 180), 1)
+    grain = cv2.resize(streaks.astype(np.float32), (side, side), interpolation=cv2.INTER_CUBIC)
+    grain = cv2.warpAffine(grain, turn, (shape[1] // 2, shape[0] // 2), borderMode=cv2.BORDER_REFLECT)
+    return _lit(np.full(shape, rng.uniform(25, 180, shape[2:]), np.uint8), grain)
 
 
 def fade(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:

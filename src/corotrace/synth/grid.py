@@ -6,7 +6,9 @@ import numpy as np
 from corotrace.synth.style import Paper
 
 
-def draw_paper(paper: Paper, shape: tuple[int, int], px_per_mm: float, box_mm: tuple[float, ...]) -> np.ndarray:
+def draw_paper(
+    paper: Paper, shape: tuple[int, int], px_per_mm: float, box_mm: tuple[float, ...], rng: np.random.Generator
+) -> np.ndarray:
     """An RGB sheet of `shape` pixels. With plain margins the grid fills only the box (left, top, right, bottom)."""
 
     def lines(axis: int, every_mm: float, width_mm: float) -> np.ndarray:
@@ -14,6 +16,7 @@ def draw_paper(paper: Paper, shape: tuple[int, int], px_per_mm: float, box_mm: t
         distance_px = np.abs((mm + every_mm / 2) % every_mm - every_mm / 2) * px_per_mm
         width_px = width_mm * px_per_mm
         cover = np.clip(width_px / 2 + 0.5 - distance_px, 0, min(1, width_px)).astype(np.float32)
+        cover *= np.exp(rng.normal(0, paper.unevenness, mm.size))[np.round(mm / every_mm).astype(int)]
         return cover[None] if axis == 0 else cover[:, None]
 
     def mesh(every_mm: float, width_mm: float, dots_mm: float | None, strength: float) -> np.ndarray:
@@ -28,6 +31,9 @@ def draw_paper(paper: Paper, shape: tuple[int, int], px_per_mm: float, box_mm: t
     )
     if paper.heavy_every_25_mm:
         cover = np.maximum(cover, lines(0, 25, 1.7 * paper.major_mm) * np.float32(paper.major_strength))
+    if paper.unevenness > 0.4:
+        wear = rng.uniform(1.3 - paper.unevenness, 1.3, (shape[0] // 4, shape[1] // 4)).astype(np.float32)
+        cover *= cv2.resize(wear, shape[::-1])
     left, top, right, bottom = (round(side * px_per_mm) for side in box_mm)
     if paper.plain_margins:
         cover[:top] = cover[bottom:] = cover[:, :left] = cover[:, right:] = 0

@@ -60,7 +60,7 @@ def print_ecg(ecg: Ecg, layout: str | Layout = "3x4+1", style: Style = Style(), 
     rng = np.random.default_rng(style.seed)
     curves, size_mm = _lay_out(ecg, layout, style, first_lead)
     pulses = _pulses(curves, style)
-    marks = [*_separators(curves, style), *((_outline(pulse), style.pen_mm) for pulse in pulses)]
+    marks = [*_separators(curves, style), *((_outline(pulse, style), style.pen_mm) for pulse in pulses)]
     marks += [(scribble(size_mm, rng), rng.uniform(0.25, 0.6)) for _ in range(style.handwriting)]
 
     lettering = Image.fromarray(draw_curves(marks, size_mm, style.px_per_mm))
@@ -74,7 +74,7 @@ def print_ecg(ecg: Ecg, layout: str | Layout = "3x4+1", style: Style = Style(), 
     traces = draw_curves([(line, style.pen_mm) for line in _pen_lines(curves, style)], size_mm, style.px_per_mm)
     cover = cv2.max(np.asarray(lettering), cv2.convertScaleAbs(traces, alpha=style.trace_strength))
     box_mm = (4, style.header_mm, size_mm[0] - 4, size_mm[1] - _FOOTER_MM + 3)
-    sheet = draw_paper(style.paper, cover.shape, style.px_per_mm, box_mm)
+    sheet = draw_paper(style.paper, cover.shape, style.px_per_mm, box_mm, rng)
     ink = cv2.applyColorMap(cover, np.linspace((255, 255, 255), style.ink, 256).astype(np.uint8)[:, None])
     picture = cv2.multiply(sheet, ink, scale=1 / 255)
     return Printout(picture, _shown(ecg, curves), tuple(curves), tuple(words), tuple(pulses))
@@ -95,7 +95,7 @@ def _lay_out(ecg: Ecg, layout: Layout, style: Style, first_lead: int) -> tuple[l
     row_samples = min(ecg.signals.shape[1], round(ROW_MM / style.mm_per_s * ecg.rate_hz))
     cell_samples = row_samples // layout.columns
     mm_per_sample = style.mm_per_s / ecg.rate_hz
-    gap_mm = style.pulse_s * style.mm_per_s + 2 + style.pulse_gap_mm if style.pulse == "columns" else 0
+    gap_mm = style.pulse_s * style.mm_per_s + 1.3 + style.pulse_gap_mm if style.pulse == "columns" else 0
 
     def curve(label: str, row: int, column: int, count: int) -> Curve:
         lead, sign = split_sign(label)
@@ -131,7 +131,7 @@ def _pen_lines(curves: list[Curve], style: Style) -> list[np.ndarray]:
 
 def _pulses(curves: list[Curve], style: Style) -> list[PrintedPulse]:
     width_mm = style.pulse_s * style.mm_per_s
-    reach_mm = width_mm / 2 + 0.7 + style.pulse_gap_mm
+    reach_mm = width_mm / 2 + style.pulse_gap_mm
     firsts = [curve for curve in curves if curve.points[0, 0] == MARGIN_MM]
     if style.pulse == "columns":
         halved = [style.half_gain_chest and curve.label in CHEST_LEADS for curve in curves]
@@ -144,10 +144,11 @@ def _pulses(curves: list[Curve], style: Style) -> list[PrintedPulse]:
     return [PrintedPulse(x_mm, curve.zero_mm, style.mm_per_mv, width_mm, style.half_gain_chest) for curve in beside]
 
 
-def _outline(pulse: PrintedPulse) -> np.ndarray:
+def _outline(pulse: PrintedPulse, style: Style) -> np.ndarray:
     half, top = pulse.width_mm / 2, -pulse.height_mm
     tail = top / 2 if pulse.stepped else top
-    corners = [(-half - 1, 0), (-half, 0), (-half, top), (0, top), (0, tail), (half, tail), (half, 0), (half + 0.7, 0)]
+    foot = half + min(0.7, style.pulse_gap_mm)
+    corners = [(-foot, 0), (-half, 0), (-half, top), (0, top), (0, tail), (half, tail), (half, 0), (foot, 0)]
     return np.array(corners) + np.array([pulse.x_mm, pulse.y_mm])
 
 
@@ -178,7 +179,7 @@ def _labels(curves: list[Curve], style: Style) -> list[Text]:
 
 
 def _margin_texts(size_mm: tuple[float, float], style: Style, rng: np.random.Generator) -> list[Text]:
-    lines_mm = np.arange(4, style.header_mm - 2, 1.3 * style.font_mm)
+    lines_mm = np.arange(4, min(style.header_mm, 40) - 2, 1.3 * style.font_mm)
     texts = [filler(x + rng.uniform(0, 15), y, rng) for y in lines_mm for x in range(6, 240, 65) if rng.random() < 0.5]
     footer_mm = size_mm[1] - 5
     texts.append(filler(size_mm[0] - 60, footer_mm, rng))

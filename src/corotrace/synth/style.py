@@ -39,6 +39,8 @@ class Paper:
     major_dotted: bool = False
     minor_dotted: bool = False
     heavy_every_25_mm: bool = False
+    unevenness: float = 0.0
+    """How much the lines differ in strength, from each other and along their length, as on a worn print."""
     offset_mm: tuple[float, float] = (0.0, 0.0)
     plain_margins: bool = True
     """The grid stops short of the header and the footer."""
@@ -70,13 +72,15 @@ class Style:
     pulse: str = "left"
     """left, right, once (one for the sheet), columns (before every column) or none."""
     pulse_s: float = 0.2
-    pulse_gap_mm: float = 1.5
+    pulse_gap_mm: float = 2.2
+    """From the pulse's edge to the trace. Up to 0.7 mm of it is the pulse's foot."""
     font: Path = FONTS[0]
     font_mm: float = 3.6
     label_offset_mm: tuple[float, float] | None = (1.5, -8.0)
     """From the start of a lead to its label. None prints no labels."""
     settings_printed: bool = True
     handwriting: int = 0
+    """The number of scribbles."""
     seed: int = 0
     """Chooses spellings, header text and handwriting."""
 
@@ -97,6 +101,7 @@ def random_paper(rng: np.random.Generator) -> Paper:
         major_dotted=minor_dotted and rng.random() < 0.5,
         minor_dotted=minor_dotted,
         heavy_every_25_mm=rng.random() < 0.15,
+        unevenness=rng.uniform(0.1, 0.8) * (rng.random() < 0.35),
         offset_mm=(rng.uniform(0, 5), rng.uniform(0, 5)),
         plain_margins=rng.random() < 0.5,
         framed=rng.random() < 0.25,
@@ -124,13 +129,13 @@ def random_style(rng: np.random.Generator, fonts: Sequence[Path] = FONTS) -> Sty
         pen_mm=float(np.exp(rng.uniform(np.log(0.13), np.log(0.45)))),
         trace_strength=rng.uniform(0.5, 1) if rng.random() < 0.4 else 1.0,
         row_spacing=rng.uniform(0.7, 1.1),
-        header_mm=rng.uniform(14, 45),
+        header_mm=rng.uniform(14, 45) if rng.random() < 0.75 else rng.uniform(45, 80),
         separator=separator,
         separator_mm=rng.uniform(0.5, 1) if separator == "bar" and rng.random() < 0.7 else rng.uniform(0.15, 0.5),
         joined=separator != "gap" and rng.random() < 0.4,
         pulse=str(rng.choice(("left", "right", "once", "columns", "none"), p=(0.55, 0.17, 0.08, 0.05, 0.15))),
         pulse_s=0.1 if rng.random() < 0.2 else 0.2,
-        pulse_gap_mm=rng.uniform(0, 4) * (rng.random() < 0.6),
+        pulse_gap_mm=rng.uniform(0, 4.5) * (rng.random() < 0.65),
         font=fonts[rng.integers(len(fonts))],
         font_mm=rng.uniform(2.6, 5),
         label_offset_mm=None if rng.random() < 0.03 else label_offset,

@@ -68,16 +68,17 @@ def write(draw: ImageDraw.ImageDraw, text: Text, font: Path, font_mm: float, px_
 def scribble(size_mm: tuple[float, float], rng: np.random.Generator) -> np.ndarray:
     """A pen stroke somewhere on the sheet: a line of cursive loops, or a ring around something."""
     if rng.random() < 0.75:
-        turns = np.linspace(0, rng.uniform(3, 14), 400)
-        knots = np.arange(0, 15, 0.5)
+        turns = np.linspace(0, rng.uniform(3, 36), 900)
+        knots = np.arange(0, 37, 0.5)
         height, width = (np.interp(turns, knots, rng.uniform(0.3, most, knots.size)) for most in (4, 2))
         x = 2.8 * turns + width * np.cos(2 * np.pi * turns)
         y = np.where(np.sin(1.7 * turns + rng.uniform(0, 6)) > 0.93, np.nan, height * np.sin(2 * np.pi * turns))
-        x = x - rng.uniform(0, 0.5) * y
+        size = rng.uniform(0.8, 1.7)
+        x, y = size * (x - rng.uniform(0, 0.5) * y - x.mean()), size * y
     else:
         angle = np.linspace(0, rng.uniform(2, 7), 120)
         x, y = rng.uniform(4, 16) * np.cos(angle) + 0.3 * angle, rng.uniform(4, 12) * np.sin(angle)
-    stroke = (x + 1j * y) * np.exp(1j * rng.normal(0, 0.25))
+    stroke = (x + 1j * y) * np.exp(1j * rng.normal(0, 0.15))
     return np.column_stack([stroke.real, stroke.imag]) + rng.uniform((0, 0), size_mm)
 
 
