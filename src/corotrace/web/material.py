@@ -33,7 +33,7 @@ class Material:
         sheets = [f"{ALONE}/{path.name}" for path in sorted((self.uploads / ALONE).glob("*"))]
         for place, folder in ((WITH_ECGS, self.uploads / WITH_ECGS), (OPENED, self.opened)):
             sheets += [f"{place}/{name}" for name in _sheets_in(folder)] if folder else []
-        return {"sheets": sheets, "ecgs": len(self._uploaded()), "listed": len(self.listed)}
+        return {"sheets": sheets, "ecgs": len(self._uploaded())}
 
     def sheet(self, id: str) -> Path:
         place, _, name = id.partition("/")

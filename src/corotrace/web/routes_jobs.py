@@ -1,5 +1,6 @@
 """The requests of the Study and Metrics pages, and of every other long job."""
 
+import os
 import shutil
 from datetime import date
 from functools import partial
@@ -10,6 +11,7 @@ from fastapi import APIRouter, Body, HTTPException, Request
 from fastapi.responses import FileResponse
 from pydantic import BaseModel
 
+from corotrace.report.predict import REPORT
 from corotrace.web.material import Material
 from corotrace.web.uploads import below, receive
 from corotrace.web.workspace import Here, Workspace
@@ -62,9 +64,13 @@ def check(here: Here, command: Command, order: Order) -> Any:
 
 
 @router.post("/api/analyses/{command}/run")
-def run(here: Here, command: Command, order: Order) -> None:
+def run(here: Here, command: Command, order: Order, replace: bool = False) -> dict[str, bool]:
+    """Earlier results in the folder are replaced only once the user has agreed."""
     output = below(here.home, order.output)
+    if not replace and os.path.lexists(output / REPORT):
+        return {"started": False}
     here.tasks[command].start(_call(here, command, "run", order.sheets, order.options, output), output)
+    return {"started": True}
 
 
 @router.post("/api/jobs/save")

@@ -12,6 +12,7 @@ from typing import Unpack
 
 import uvicorn
 
+from corotrace.batch.store import writing
 from corotrace.errors import UsageError
 from corotrace.web.app import build_app
 from corotrace.web.source import open_source
@@ -35,6 +36,9 @@ def serve(
     `folder` is the output of a run, or a folder of ECGs, to review. `port` 0 takes any that is free. `announce` is
     given the address once the page is ready. The other options are those of `predict`, and go before the run's own.
     """
+    if corrections := options.get("corrections"):
+        with writing(Path(corrections)):
+            Path(corrections).mkdir(parents=True, exist_ok=True)
     settings(options)
     stated = {name: value for name, value in {**options, "model": model}.items() if value is not None}
     stated |= {name: str(Path(str(stated[name])).absolute()) for name in stated.keys() & {"model", "corrections"}}

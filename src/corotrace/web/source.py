@@ -69,7 +69,9 @@ def catch_up(
     places = attempt(lambda _: reading.correction_paths(subject.file.path, subject.options), None).value or ()
     if (place := next(filter(os.path.isfile, places), None)) is None:
         return
-    if (correction := attempt(lambda _: file.correction(), None).value) is not None:
-        relabel(entry, [line.marked(correction, number) for number, line in enumerate(entry.lines, 1)])
-    if place.stat().st_mtime_ns > finished_ns:
+    correction = attempt(lambda _: file.correction(), None).value
+    lines = [line.marked(correction, number) for number, line in enumerate(entry.lines, 1)] if correction else ()
+    if lines:
+        relabel(entry, lines)
+    if not lines or (any(line.edited for line in lines) and place.stat().st_mtime_ns > finished_ns):
         read(entry)

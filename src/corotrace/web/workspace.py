@@ -103,6 +103,7 @@ class Workspace:
             if not self.saved_in and folder.exists():
                 raise UsageError(f'There is already a "{name}" in {self.home}. Choose another name.')
             if self.dropped.is_dir():
+                folder.mkdir(parents=True, exist_ok=True)
                 self.saved_in = folder
                 shutil.copytree(self.dropped, folder / _SAVED_ECGS, copy_function=_copy_if_new, dirs_exist_ok=True)
         for entry in entries:

@@ -5,7 +5,8 @@ import { chooser } from "./files.js";
 import { drawCommand, drawProblems, drawVerdict } from "./findings.js";
 import { Form } from "./form.js";
 import { jobCard } from "./job.js";
-import { button, count, figure, fill, html, icon, keepingFocus, meter, reported, select, spinner } from "./ui.js";
+import { store } from "./store.js";
+import { button, confirm, count, figure, fill, html, icon, keepingFocus, meter, reported, select, spinner } from "./ui.js";
 
 // How long typing must rest before the form is checked.
 const REST_MS = 250;
@@ -27,7 +28,7 @@ export function analysisPage(command) {
   const words = WORDS[command];
   const ask = (path, body) => post(`analyses/${command}/${path}`, body);
   const form = new Form(command, { redraw: () => (draw(), recheck()), recheck });
-  let [choices, check, activity, running, started, checking, timer] = [null, null, null, false, false, null, null];
+  let [choices, check, activity, running, listed, checking, timer] = [null, null, null, false, null, null, null];
   const isSheet = (name) => setting.sheet_suffixes.some((suffix) => name.toLowerCase().endsWith(suffix));
 
   // Shows `text` while `work` goes on, then takes stock of the sheets and ECGs that there are.
@@ -105,9 +106,9 @@ export function analysisPage(command) {
     }, REST_MS);
   }
 
-  async function run() {
-    await ask("run", order());
-    await job.watch();
+  async function run(replace) {
+    if ((await ask(`run?replace=${replace}`, order())).started) return job.watch();
+    confirm("Replace the results?", `${order().output} holds the results of an earlier run. To keep them, name another folder.`, "Replace", () => run(true));
   }
 
   const job = jobCard(command, words.job, (state) => {
@@ -125,7 +126,7 @@ export function analysisPage(command) {
   const fields = html("fieldset", { class: "form" }, data, columns, problems, settings);
   const [verdict, commandLine] = [html("div", { role: "status" }), html("div", { class: "command" })];
   const output = html("input", { id: `${command}-output`, oninput: recheck, spellcheck: "false" });
-  const runButton = button(words.run, run, { icon: "play", kind: "primary large" });
+  const runButton = button(words.run, () => run(false), { icon: "play", kind: "primary large" });
   const node = html("div", { class: "tab scrolling" }, Object.values(inputs), folderInput,
     html("div", { class: "page" },
       html("header", { class: "masthead" }, html("h1", {}, words.title), html("p", { class: "subtitle" }, words.about)),
@@ -148,7 +149,7 @@ export function analysisPage(command) {
 
   function ecgSlot() {
     const note = choices?.ecgs ? count(choices.ecgs, "ECG file")
-      : choices?.listed ? `The ${count(choices.listed, "file")} in Review, with their corrections, unless you choose others.`
+      : listed ? `The ${count(listed, "ECG")} in Review, with their corrections, unless you choose others.`
       : "The folder of files that the sheet names. A table of clinical columns needs none.";
     return slot("folder", "ECGs", note, choices?.ecgs, button("Choose a folder", () => folderInput.click(), { id: "study-folder-button" }));
   }
@@ -187,7 +188,11 @@ export function analysisPage(command) {
   });
 
   function update() {
-    if (!node.hidden && !started) (started = true), start();
+    if (node.hidden) return;
+    const before = listed;
+    listed = form.isStudy ? store.rows.filter(({ entry }) => !entry.refused).length : 0;
+    if (before === null) start();
+    else if (listed !== before && !running) form.redraw();
   }
 
   return { node, update, drop: reported(drop), dropHint: form.isStudy ? "Drop a sheet, a folder of ECGs, or both" : "Drop a sheet of predictions" };

@@ -1,4 +1,8 @@
 // Requests to the server. The token is the first part of every path, as it is of this script's own.
+import { pause } from "./ui.js";
+
+const RETRY_MS = 300;
+
 export const url = (path) => new URL(`../${path}`, import.meta.url).href;
 
 // The server cannot be reached: it has ended, or another has taken its port.
@@ -12,7 +16,9 @@ async function ask(path, request) {
   return answer;
 }
 
-export const get = (path) => ask(path);
+// A browser drops its requests when the computer changes network, even those to the computer itself.
+export const get = (path, tries = 3) =>
+  ask(path).catch((error) => (error instanceof Gone && tries > 1 ? pause(RETRY_MS).then(() => get(path, tries - 1)) : Promise.reject(error)));
 export const post = (path, body = {}) =>
   ask(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
 

@@ -17,7 +17,7 @@ const HINTS = {
 // `change(action)` sends a correction of the ECG that is open.
 export function pageEditor(change) {
   const hand = { tool: "move", trace: null, cursor: null };
-  const bar = html("div", { class: "editor", role: "toolbar", "aria-label": "Corrections" });
+  const bar = html("div", { class: "editor", role: "group", "aria-label": "Corrections" });
   const hint = html("p", { class: "caption" });
   let open = null;
 

@@ -1,6 +1,6 @@
 // What the Study and Metrics pages ask, and the options of the command that the answers make.
 import { ARTERIES, ROLES } from "./columns.js";
-import { html, select } from "./ui.js";
+import { button, html, select } from "./ui.js";
 
 const DESIGN_TITLES = { all: "All cases", random: "Random", acute: "Acute", "non-acute": "Non-acute" };
 const GROUP_TITLES = { vessel: "Each vessel", "single-vessel": "Which single vessel", any: "Any disease", count: "Number of vessels", severity: "Severity" };
@@ -43,8 +43,9 @@ export class Form {
 
   // What must still be chosen before there is anything to check.
   missing() {
-    if (this.derives) return ARTERIES.some((artery) => this.arteries.having(artery).length) ? "" : "Choose the columns of stenosis.";
-    if (!this.main.having("label").length) return "Choose the column of labels.";
+    if (this.derives && !ARTERIES.some((artery) => this.arteries.having(artery).length)) return "Choose the columns of stenosis.";
+    if (!this.derives && !this.main.having("label").length) return "Choose the column of labels.";
+    if ([this.values.design, this.values.models].some((names) => names && !names.length)) return "Choose at least one design and one model.";
     const unowned = this.isStudy && this.main.having("file").length && !this.main.having("patient").length && !this.whose && !this.values.patient_from;
     return unowned ? "Say whose ECG each one is. A patient’s ECGs must stay in one fold, or the figures come out too high." : "";
   }
@@ -79,19 +80,18 @@ export class Form {
   number = (title, name, usual, attributes) => this.typed(title, name, usual, { type: "number", min: 0, ...attributes });
   chosen = (title, name, options) => this.field(title, name, select(options, this.values[name], (value) => ((this.values[name] = value), this.recheck())));
 
-  // A group of boxes, of which at least one stays ticked. `about` is by name.
+  // Boxes for some of the choices of one option. `about` is by name.
   ticks(legend, name, about, usual, titles = {}) {
-    const ticked = new Set(this.values[name] || usual);
     const onchange = ({ target }) => {
-      if (!target.checked && ticked.size === 1) target.checked = true;
+      const ticked = new Set(this.values[name] || usual);
       ticked[target.checked ? "add" : "delete"](target.value);
-      const names = Object.keys(about).filter((each) => ticked.has(each));
-      this.values[name] = names.length === usual.length && usual.every((each) => ticked.has(each)) ? "" : names;
+      this.values[name] = ticked.size === usual.length && usual.every((each) => ticked.has(each)) ? "" : [...ticked];
       this.recheck();
     };
-    return html("fieldset", { class: `ticks ${name}` }, html("legend", {}, legend, html("code", {}, `--${name}`)), Object.entries(about).map(([each, text]) =>
-      html("label", { title: text }, html("input", { type: "checkbox", id: `${name}-${each}`, value: each, checked: ticked.has(each), onchange }),
-        html("b", {}, titles[each] ?? each), html("small", {}, text[0].toUpperCase() + text.slice(1)))));
+    return html("fieldset", { class: "ticks" }, html("legend", {}, legend), about.map(([each, text]) =>
+      html("label", { title: text },
+        html("input", { type: "checkbox", id: `${name}-${each}`, value: each, checked: (this.values[name] || usual).includes(each), onchange }),
+        html("b", {}, titles[each] ?? each), html("small", {}, text.replace(/^[a-z]\w/, (start) => start[0].toUpperCase() + start[1])))));
   }
 
   drawColumns({ groups }) {
@@ -135,12 +135,15 @@ export class Form {
         this.number("Seed", "seed", 0));
     }
     const columns = [["", "None"], ...this.main.columns.map((name) => [name, name])];
+    const having = (isUsual) => Object.entries(models).filter(([name]) => usual.includes(name) === isUsual);
+    const preset = (text, names) => button(text, () => ((this.values.models = names), this.redraw()), { id: `models-${text}`, kind: "plain", "aria-label": `${text} of the models` });
     const tune = select([["", "No: the usual settings"], ["yes", "Yes, within each fold"]], this.values.tune && "yes", (value) => ((this.values.tune = value && true), this.recheck()));
     return [
-      this.ticks("Designs", "design", designs, ["all"], DESIGN_TITLES),
-      this.ticks("Models", "models", models, usual),
+      this.ticks(["Designs", html("code", {}, "--design")], "design", Object.entries(designs), ["all"], DESIGN_TITLES),
+      this.ticks(["Models", html("code", {}, "--models"), preset("All", ""), preset("None", [])], "models", having(true), usual),
       html("div", { class: "fields" }, this.number("Folds", "folds", 10, { min: 2 }), this.number("Seed", "seed", 0), this.field("Tune", "tune", tune), this.chosen("Subgroups", "by", columns)),
-      html("details", { open: this.moreOpen, ontoggle: ({ target }) => (this.moreOpen = target.open) }, html("summary", {}, "More options"),
+      html("details", { open: this.moreOpen, ontoggle: ({ target }) => (this.moreOpen = target.open) }, html("summary", {}, "More models and options"),
+        this.ticks(["Further models", html("small", {}, "Image networks need the deep extra, and download their weights once.")], "models", having(false), usual),
         html("div", { class: "fields" },
           this.typed("Classes", "classes", "All", { note: "Keep only these, with commas between" }),
           this.typed("Normal class", "normal", "NOR"),

@@ -80,6 +80,13 @@ export function reviewPage() {
       .catch(() => {});
   }
 
+  function onshown() {
+    const { file, verdict, status, predicted, reason } = viewer.shown.row;
+    spoken.textContent = [file, verdict ?? status, predicted, reason].filter(Boolean).join(", ");
+    update();
+    prepare();
+  }
+
   function choose(key) {
     current = key;
     update();
@@ -91,7 +98,7 @@ export function reviewPage() {
   ]);
 
   const editor = pageEditor(change);
-  const viewer = ecgViewer({ dress: editor.dress, onshown: () => (update(), prepare()) });
+  const viewer = ecgViewer({ dress: editor.dress, onshown });
   const list = ecgList("review", "The queue, doubtful ECGs first", choose);
   const updating = jobCard("update", "Updating the results", (state) => (updateButton.disabled = state === "running"));
   const updateButton = button("Update the results", async () => (await post("jobs/update"), updating.watch()), { icon: "right" });
@@ -105,6 +112,7 @@ export function reviewPage() {
     made.append(html("kbd", { "aria-hidden": "true" }, key));
     return made;
   });
+  const spoken = html("span", { class: "unseen", role: "status" });
   const nothing = html("p", { class: "card nothing" }, "No ECG fits this search.");
 
   const empty = html("div", { class: "welcome" }, html("section", { class: "card empty" },
@@ -124,7 +132,7 @@ export function reviewPage() {
     html("section", { class: "stage" },
       html("div", { class: "stage-bar" },
         html("div", { class: "joined" }, button("Previous", () => list.step(-1), { icon: "up", key: "K", quiet: true }), button("Next", () => list.step(1), { icon: "down", key: "J", quiet: true })),
-        position, standing,
+        position, standing, spoken,
         html("div", { class: "actions" }, html("div", { class: "joined" }, undo, redo), reject, accept)),
       html("div", { class: "stage-body" }, updating.node, nothing, viewer.node)));
   const node = html("div", { class: "tab" }, empty, workbench);
