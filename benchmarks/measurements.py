@@ -16,11 +16,14 @@ import pandas as pd
 
 from benchmarks.processes import DATA
 from corotrace.beats import find_beats, measure
-from corotrace.ecg import RATE_HZ, Ecg
+from corotrace.ecg import LEADS, RATE_HZ, Ecg
 from corotrace.reading import read
 from training.ptbxl import as_printed
 
 MARKED_LEADS = ("II", "V2", "V5")
+# NeuroKit2's default method and its fastest. It is always scored on the marked leads, which come first.
+ALL_LEADS = tuple(dict.fromkeys(MARKED_LEADS + LEADS))
+PEER_SETTINGS = (("dwt", MARKED_LEADS), ("prominence", MARKED_LEADS), ("prominence", ALL_LEADS))
 INTERVALS = ("pr_ms", "qrs_ms", "qt_ms")
 # Marks of one QRS in different leads peak within this many samples of each other.
 SAME_QRS = 50
@@ -50,11 +53,11 @@ def our_intervals(ecgs: list[Ecg]) -> tuple[np.ndarray, float]:
 
 
 def neurokit_intervals(
-    ecgs: list[Ecg], marked: np.ndarray, python: str, method: str
+    ecgs: list[Ecg], marked: np.ndarray, python: str, method: str, leads: tuple[str, ...]
 ) -> tuple[str, np.ndarray, float] | None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "signals.npy"
-        np.save(path, [[ecg[lead] for lead in MARKED_LEADS] for ecg in ecgs])
+        np.save(path, [[ecg[lead] for lead in leads] for ecg in ecgs])
         # -P keeps this folder's modules from shadowing the peer's own imports.
         command = [python, "-P", Path(__file__).with_name("neurokit_peer.py"), path, method]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -63,12 +66,12 @@ def neurokit_intervals(
         return None
     result = json.loads(done.stdout)
     # NeuroKit2 marks each lead alone. Each interval gets the better of two ways to join them: median or outermost.
-    marks = np.array(result["marks"]).T
+    marks = np.array(result["marks"])[:, : len(MARKED_LEADS)].T
     joined = np.nanmedian(marks, axis=1), (*np.nanmin(marks[:2], axis=1), *np.nanmax(marks[2:], axis=1))
     middle, outer = (np.column_stack([onset - p, offset - onset, t - onset]) for p, onset, offset, t in joined)
     errors = np.nanmedian(np.abs([middle - marked, outer - marked]), axis=1)
     intervals = np.where(errors[0] <= errors[1], middle, outer)
-    return f"NeuroKit2 {result['version']}, {method}, 3 leads", intervals, result["cpu_s"]
+    return f"NeuroKit2 {result['version']}, {method}, {len(leads)} leads", intervals, result["cpu_s"]
 
 
 def main() -> None:
@@ -81,7 +84,7 @@ def main() -> None:
         ("corotrace, 12 leads", *our_intervals(ecgs)),
         ("corotrace, the 2.5 s of a 3x4+1 page", *our_intervals([as_printed(ecg) for ecg in ecgs])),
         ("corotrace, at 100 Hz", *our_intervals([ecg.resampled(100) for ecg in ecgs])),
-        *(neurokit_intervals(ecgs, marked, python, method) for method in ("dwt", "prominence")),
+        *(neurokit_intervals(ecgs, marked, python, *setting) for setting in PEER_SETTINGS),
     ]
     print(f"{len(ecgs)} records, {np.isfinite(marked[:, 0]).sum()} with P waves. Targets: 8, 6 and 12 ms.")
     print("Median absolute error (90th percentile; bias; records measured)")

@@ -42,7 +42,7 @@ def _misread(mv: np.ndarray, rng: np.random.Generator) -> Ecg:
 
 def _noisy(mv: np.ndarray, rng: np.random.Generator) -> Ecg:
     noise = signal.sosfilt(signal.butter(1, (1, 40), "bandpass", fs=RATE_HZ, output="sos"), rng.normal(size=mv.shape))
-    return Ecg(mv + 0.3 * noise / noise.std())
+    return Ecg(mv + 0.15 * noise / noise.std())
 
 
 SPOILERS: dict[str, Spoiler] = {
@@ -55,7 +55,7 @@ SPOILERS: dict[str, Spoiler] = {
     "one chest lead missing": lambda mv, rng: Ecg(np.where(np.arange(12)[:, None] == rng.integers(6, 12), np.nan, mv)),
     "3x4, no rhythm strip": lambda mv, _: as_printed(Ecg(mv), ()),
     "3x4+1, with reading errors": _misread,
-    "noise, 0.3 mV": _noisy,
+    "noise, 0.15 mV": _noisy,
     "arms swapped": lambda mv, _: Ecg.from_leads(
         zip(("I", "III", *LEADS[6:]), (-mv[0], mv[1], *mv[6:]), strict=True), 500
     ),
@@ -74,11 +74,11 @@ def chances(verdicts: list[Verdict]) -> np.ndarray:
     return np.array([list(verdict.probabilities.values()) for verdict in verdicts])
 
 
-def resampled_auc(rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def resampled_auc(rows: np.ndarray, scores: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
     """The mean AUC of these PTB-XL records under 1,000 resamples of their patients, the same ones at every call."""
     patients, patient = np.unique(labels()["patient"].to_numpy()[rows], return_inverse=True)
     counts = np.random.default_rng(0).multinomial(patients.size, np.full(patients.size, 1 / patients.size), 1000)
-    return np.nanmean(weighted_auc(truth(CLASSES)[rows], scores, counts[:, patient]), axis=1)
+    return np.nanmean(weighted_auc(truth(CLASSES)[rows], scores, counts[:, patient] * weights), axis=1)
 
 
 def interval(values: np.ndarray) -> str:
@@ -114,20 +114,20 @@ def _print_flags(rows: np.ndarray, verdicts: list[Verdict]) -> None:
         has, raised = statements[statement].to_numpy(), _doubted(verdicts, words)
         caught = f"{raised[has].sum()} of {has.sum()} named, {_doubted(verdicts)[has].sum()} marked check"
         print(f"{statement}: {caught}; named in {raised[~has].mean():.2%} of the rest")
-    print(
-        ", ".join(f"{words} {_doubted(verdicts, words).mean():.2%}" for words in ("swapped", "noise", "gain", "speed"))
-    )
+    for words in ("swapped", "noise", "gain", "speed", "ST elevation", "without"):
+        print(f"{words}: {_doubted(verdicts, words).mean():.2%}")
 
 
-def _print_spoilt(rows: np.ndarray, ecgs: list[Ecg]) -> None:
-    print(f"\n{len(rows)} records, spoilt: mean AUC, marked check or failed, failed")
-    signals = [ecg.resampled().signals for ecg in ecgs]
+def _print_spoilt(rows: np.ndarray, ecgs: list[Ecg], unspoilt: np.ndarray) -> None:
+    print(f"\n{len(rows)} records, spoilt: mean AUC, paired loss, marked check or failed, failed")
+    signals, recorded = [ecg.resampled().signals for ecg in ecgs], resampled_auc(rows, unspoilt)
     for name, spoil in SPOILERS.items():
         rng = np.random.default_rng(0)
         verdicts = [verdict_on(spoil(mv, rng)) for mv in signals]
         scores = chances(verdicts)
         area = auc(truth(CLASSES)[rows], scores).mean()
-        print(f"{name:<28}{area:.4f}  {_doubted(verdicts).mean():6.1%}  {np.isnan(scores[:, 0]).sum()}")
+        lost = interval(recorded - resampled_auc(rows, scores))
+        print(f"{name:<28}{area:.4f}  {lost}  {_doubted(verdicts).mean():6.1%}  {np.isnan(scores[:, 0]).sum()}")
 
 
 def _print_rates() -> None:
@@ -163,15 +163,16 @@ def main() -> None:
     _print_auc("2.5 s leads, 3x4+1", rows, chances(printed))
     _print_auc("boosted trees alone", rows, trees)
     print(f"Gain over the trees, paired: {interval(resampled_auc(rows, scores) - resampled_auc(rows, trees))}\n")
-    age, sex = (labels()[column].to_numpy()[rows] for column in ("age", "sex"))
+    age, sex, acute, label = (labels()[column].to_numpy()[rows] for column in ("age", "sex", "acute", "label"))
     groups = {"women": sex == "F", "men": sex == "M", "under 50": age < 50, "50 to 69": (age >= 50) & (age < 70)}
-    for name, members in (groups | {"70 and over": age >= 70, "not marked check": ~_doubted(whole)}).items():
+    groups |= {"70 and over": age >= 70, "acute or normal": (acute == "yes") | (label == "NOR")}
+    for name, members in (groups | {"not marked check": ~_doubted(whole)}).items():
         _print_auc(name, rows[members], scores[members])
     _print_classes("Whole leads", truth(CLASSES)[rows], whole)
     _print_classes("2.5 s leads", truth(CLASSES)[rows], printed)
     _print_flags(rows, whole)
     _print_rates()
-    _print_spoilt(rows[::step], ecgs[::step])
+    _print_spoilt(rows[::step], ecgs[::step], scores[::step])
 
 
 if __name__ == "__main__":

@@ -16,13 +16,16 @@ from PIL import Image
 from benchmarks.processes import DATA
 from benchmarks.territory import chances, interval, resampled_auc, verdict_on
 from corotrace.errors import InputError
-from corotrace.metrics import auc
+from corotrace.metrics import weighted_auc
 from corotrace.metrics.delong import delong_interval
 from corotrace.models.territory import CLASSES, Verdict
 from corotrace.paper import open_picture, read_picture
 from corotrace.synth.degrade import photograph
 from corotrace.synth.printer import print_ecg
 from training.ptbxl import TEST_FOLD, as_printed, labels, record, truth
+
+# Rarest first. A plain sample of a few hundred would hold a handful of LCX records.
+STRATA = ("LCX", "LAD", "RCA", "OTHER", "NOR")
 
 
 def verdict_on_page(source: Path | bytes) -> Verdict:
@@ -71,21 +74,29 @@ def print_hospital(count: int | None, parallel: Parallel) -> None:
     print(pd.crosstab(sheet["label"].to_numpy(), [each.predicted for each in verdicts], colnames=["predicted"]))
 
 
+def sample(count: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """Records of fold 9, equally many of each class, and how many of the fold's records each stands for."""
+    fold = labels()[labels()["fold"] == TEST_FOLD].sample(frac=1, random_state=0)
+    rarest = fold["label"].map(lambda label: next(name for name in STRATA if name in label))
+    drawn = rarest.groupby(rarest).head(count // len(STRATA)) if count else rarest
+    return drawn.index.to_numpy(), drawn.map(rarest.value_counts() / drawn.value_counts()).to_numpy()
+
+
 def print_round_trip(count: int | None, parallel: Parallel) -> None:
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(labels()["fold"] == TEST_FOLD))[:count]
+    rows, weights = sample(count)
     routes = pd.DataFrame(parallel(delayed(_through_paper)(row) for row in rows))
     signals = list(routes.pop("signal"))
     print(f"\n{len(rows)} records of fold 9. Targets for AUC lost: 0.01 printed, 0.005 photographed.")
     for name, verdicts in routes.items():
-        after = chances(list(verdicts))
-        read = np.isfinite(after[:, 0])
-        kept, before, after = rows[read], chances(signals)[read], after[read]
-        areas = [np.nanmean(auc(truth(CLASSES)[kept], scores)) for scores in (before, after)]
-        lost = interval(resampled_auc(kept, before) - resampled_auc(kept, after))
-        same = np.mean([one.predicted == other.predicted for one, other in zip(signals, verdicts, strict=True)])
+        read = np.isfinite(chances(list(verdicts))[:, 0])
+        kept, shares, pair = rows[read], weights[read], [chances(list(each))[read] for each in (signals, verdicts)]
+        before, after = (np.nanmean(weighted_auc(truth(CLASSES)[kept], scores, shares[None])) for scores in pair)
+        lost = interval(np.subtract(*(resampled_auc(kept, scores, shares) for scores in pair)))
+        same = np.array([one.predicted == other.predicted for one, other in zip(signals, verdicts, strict=True)])
+        moved = np.average(np.abs(np.subtract(*pair)).mean(axis=1), weights=shares)
         print(f"{name}: {_counts(list(verdicts))}")
-        print(f"  AUC {areas[0]:.4f} from the signal, {areas[1]:.4f} so; lost {areas[0] - areas[1]:.4f} {lost}")
-        print(f"  same answer {same:.1%}, mean change in probability {np.abs(after - before).mean():.4f}")
+        print(f"  AUC {before:.4f} from the signal, {after:.4f} so; lost {before - after:.4f} {lost}")
+        print(f"  same answer {np.average(same[read], weights=shares):.1%}, mean change in probability {moved:.4f}")
 
 
 def main() -> None:

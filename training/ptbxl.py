@@ -1,5 +1,6 @@
 """PTB-XL as median beats, whole and as a page would print them. Computed once and kept in training/work."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,6 +17,7 @@ from corotrace.reading import read
 PTBXL = Path(__file__).resolve().parents[2] / "shared" / "data" / "ptbxl"
 WORK = Path(__file__).resolve().parent / "work"
 TEST_FOLD = 9
+VIEWS = ("whole", "printed")
 
 
 @cache
@@ -42,7 +44,7 @@ def as_printed(ecg: Ecg, rhythm_leads: tuple[str, ...] = ("II",), columns: int =
 
 @dataclass(frozen=True, eq=False)
 class BeatStore:
-    """The beats of every record, in the order of `labels`."""
+    """The beats of every record, in the order of `labels`, without their scatter and times."""
 
     medians: np.ndarray
     noise_mv: np.ndarray
@@ -56,29 +58,29 @@ class BeatStore:
     def __getitem__(self, row: int) -> Beats:
         median = self.medians[row].astype(np.float32)
         waves = delineate(median, 60 / self.rhythm[row, 0], self.rhythm[row, 1])
-        return Beats(median - pq_level(median, waves), waves, self.noise_mv[row], np.zeros(0), *self.rhythm[row])
+        unkept = np.zeros(0)
+        return Beats(median - pq_level(median, waves), waves, self.noise_mv[row], unkept, unkept, *self.rhythm[row])
 
 
 def beat_store(view: str = "whole") -> BeatStore:
     """The beats of the "whole" leads, or of the "printed" 2.5 s of each: two in three with a rhythm strip."""
-    paths = [WORK / f"ptbxl-{view}-{part}.npy" for part in ("medians", "noise", "rhythm")]
+    paths = [WORK / f"ptbxl-{part}.npy" for part in ("medians", "noise", "rhythm")]
     if not all(path.exists() for path in paths):
         WORK.mkdir(exist_ok=True)
-        for path, values in zip(paths, _all_beats(view), strict=True):
+        for path, values in zip(paths, _all_beats(), strict=True):
             np.save(path, values)
-    return BeatStore(*(np.load(path, mmap_mode="r") for path in paths))
+    return BeatStore(*(np.load(path, mmap_mode="r")[VIEWS.index(view)] for path in paths))
 
 
-def _all_beats(view: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    count = len(labels())
-    medians = np.full((count, len(LEADS), BEAT_TIMES_S.size), np.nan, np.float16)
-    noise_mv, rhythm = np.full((count, len(LEADS)), np.nan, np.float32), np.full((count, 3), np.nan)
-    for row in range(count):
-        ecg = record(row)
-        try:
-            beats = find_beats(ecg if view == "whole" else as_printed(ecg, ("II",) if row % 3 else ()))
-        except InputError:
-            continue
-        medians[row], noise_mv[row] = beats.median, beats.noise_mv
-        rhythm[row] = beats.heart_rate_bpm, beats.rr_variation, beats.ectopic_share
+def _all_beats() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    shape = len(VIEWS), len(labels())
+    medians = np.full((*shape, len(LEADS), BEAT_TIMES_S.size), np.nan, np.float16)
+    noise_mv, rhythm = np.full((*shape, len(LEADS)), np.nan, np.float32), np.full((*shape, 3), np.nan)
+    for row in range(len(labels())):
+        whole = record(row).resampled()
+        for view, ecg in enumerate((whole, as_printed(whole, ("II",) if row % 3 else ()))):
+            with suppress(InputError):
+                beats = find_beats(ecg)
+                medians[view, row], noise_mv[view, row] = beats.median, beats.noise_mv
+                rhythm[view, row] = beats.heart_rate_bpm, beats.rr_variation, beats.ectopic_share
     return medians, noise_mv, rhythm

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from corotrace.beats import FEATURE_NAMES, MEASUREMENT_NAMES, features, find_beats, findings, measure
+from corotrace.beats import BEAT_TIMES_S, FEATURE_NAMES, MEASUREMENT_NAMES, features, find_beats, findings, measure
 from corotrace.ecg import LEADS, Ecg
 
 
@@ -26,6 +26,13 @@ def test_a_raised_st_is_measured_and_named_with_its_leads(drawn):
     assert (measured["II_st_j_mv"], measured["II_st_j60_mv"]) == pytest.approx((0.24, 0.24), abs=0.01)
     # III is half of II here, and aVF three quarters.
     assert "ST +0.18 mV in II, III and aVF" in findings(measured)
+
+
+def test_a_qs_that_climbs_into_a_raised_st_has_no_r(drawn):
+    beats = find_beats(drawn())
+    beats.median[LEADS.index("V2")] = np.interp(BEAT_TIMES_S, (-0.045, 0, 0.04, 0.25, 0.35), (0, -1.5, 0.2, 0.3, 0))
+    measured = measure(beats)
+    assert [measured[f"V2_{name}_mv"] for name in ("q", "r", "s", "st_j")] == pytest.approx([-1.5, 0, 0, 0.2], abs=0.02)
 
 
 def test_a_beat_without_a_p_wave_has_no_pr(drawn):
@@ -55,9 +62,10 @@ USUAL = dict.fromkeys(MEASUREMENT_NAMES, 0.0) | {"heart_rate_bpm": 70, "pr_ms": 
         ({f"{lead}_st_{at}_mv": -0.1 for lead in ("V5", "V6") for at in ("j", "j60")}, ("ST −0.10 mV in V5 and V6",)),
         ({"III_q_mv": -0.3, "III_q_ms": 40, "aVF_q_mv": -0.2, "aVF_q_ms": 36}, ("Q waves in III and aVF",)),
         ({"I_t_mv": -0.2, "aVL_t_mv": -0.3}, ("T inverted, −0.25 mV, in I and aVL",)),
+        ({"V3_r_mv": 0.2, "V3_s_mv": -1.5}, ("Poor R progression, 0.20 mV in V3",)),
         ({"qrs_ms": 150, "axis_deg": -50}, ("Broad QRS, 150 ms", "Axis to the left, −50°")),
     ],
-    ids=["usual", "one lead alone", "usual in V2 and V3", "lowered", "Q", "T", "intervals"],
+    ids=["usual", "one lead alone", "usual in V2 and V3", "lowered", "Q", "T", "R", "intervals"],
 )
 def test_findings_name_only_what_passes_its_limit_in_neighbouring_leads(changes, said):
     assert findings(USUAL | changes) == said

@@ -101,11 +101,13 @@ def test_a_long_recording_is_judged_where_it_is_clean(drawn):
         (np.sin(2 * np.pi * 1.2 * TIMES_S), "no heartbeats"),
         (np.sin(2 * np.pi * 12 * TIMES_S), "no heartbeats"),
         (np.sin(2 * np.pi * 50 * TIMES_S), "heartbeats"),
+        (np.sign(np.sin(2 * np.pi * TIMES_S + 1)), "square wave"),
+        (1.0 * ((TIMES_S + 0.5) % 1 < 0.2), "no heartbeats"),
         (TIMES_S, "no heartbeats"),
         (np.exp(-(((TIMES_S - 5) / 0.02) ** 2)), "heartbeats"),
         (np.ones(300), "too short"),
     ],
-    ids=["zero", "blank", "slow sine", "fast sine", "hum", "ramp", "one spike", "short"],
+    ids=["zero", "blank", "slow sine", "fast sine", "hum", "square", "pulses", "ramp", "one spike", "short"],
 )
 def test_what_is_no_ecg_is_refused_with_its_reason(lead, reason):
     with pytest.raises(InputError, match=reason):

@@ -28,7 +28,7 @@ POOR_R_MV = 0.3
 RANGES = (
     ("heart_rate_bpm", 50, 100, "Slow heart rate, {:.0f} a minute", "Fast heart rate, {:.0f} a minute"),
     ("rr_variation", 0, IRREGULAR, "", "Irregular rhythm"),
-    ("ectopic_share", 0, 0.2, "", "{:.0%} of beats have another shape"),
+    ("ectopic_share", 0, 0, "", "{:.0%} of beats have another shape"),
     ("pr_ms", 110, 210, "Short PR, {:.0f} ms", "Long PR, {:.0f} ms"),
     ("qrs_ms", 0, 124, "", "Broad QRS, {:.0f} ms"),
     ("qtc_ms", 330, 480, "Short QTc, {:.0f} ms", "Long QTc, {:.0f} ms"),

@@ -57,6 +57,8 @@ def _qrs_waves(qrs: np.ndarray) -> tuple[np.ndarray, ...]:
     q_ms = 2.0 * (before_r & (qrs < -SMALLEST_WAVE_MV / 2)).sum(axis=1)
     r = qrs.max(axis=1)
     has_q, has_r, has_s = (size > SMALLEST_WAVE_MV for size in (-q, r, -s))
+    # A QS that climbs into a raised ST segment has no R, unless it overshoots the J point.
+    has_r &= ~has_q | has_s | (r > qrs[:, -1] + SMALLEST_WAVE_MV)
     return q * has_q, q_ms * has_q, r * has_r, s * has_s
 
 

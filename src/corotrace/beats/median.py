@@ -38,6 +38,8 @@ class Beats:
     waves: Waves
     noise_mv: np.ndarray
     """For each lead, the standard error of its median beat."""
+    scatter_mv: np.ndarray
+    """For each lead, the standard deviation of single beats about the median."""
     times_s: np.ndarray
     """Every QRS found, from the start of the recording."""
     heart_rate_bpm: float
@@ -85,9 +87,10 @@ def _beats_of(ecg: Ecg) -> Beats:
     found = [rhythm, *(follow(column, rhythm) for column in columns)]
 
     median = np.full((len(LEADS), _OFFSETS.size), np.nan, np.float32)
-    noise_mv = np.full(len(LEADS), np.nan, np.float32)
+    noise_mv, scatter_mv = np.full((2, len(LEADS)), np.nan, np.float32)
     for complexes in found:
-        median[complexes.strip.leads], noise_mv[complexes.strip.leads] = _median_beat(complexes)
+        leads = complexes.strip.leads
+        median[leads], noise_mv[leads], scatter_mv[leads] = _median_beat(complexes)
     median, shift_s = _centred(_completed(median))
     times_s, intervals_s = _rhythm(found)
     rr_s = float(intervals_s.mean())
@@ -97,6 +100,7 @@ def _beats_of(ecg: Ecg) -> Beats:
         median - pq_level(median, waves),
         waves,
         noise_mv,
+        scatter_mv,
         times_s + shift_s,
         heart_rate_bpm=60 / rr_s,
         rr_variation=rr_variation,
@@ -110,8 +114,8 @@ def _are_beats(complexes: Complexes) -> bool:
     return complexes.contrast >= CLEAR_CONTRAST or complexes.likeness >= LEAST_LIKENESS
 
 
-def _median_beat(complexes: Complexes) -> tuple[np.ndarray, np.ndarray]:
-    """Each lead's median over the dominant beats, and its standard error."""
+def _median_beat(complexes: Complexes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each lead's median over the dominant beats, its standard error, and the beats' standard deviation."""
     at = complexes.at[complexes.dominant]
     reach = _OFFSETS.size
     mv = np.pad(_levelled(complexes.strip.mv, at), ((0, 0), (reach, reach)), constant_values=np.nan)
@@ -120,9 +124,9 @@ def _median_beat(complexes: Complexes) -> tuple[np.ndarray, np.ndarray]:
 
     # The steep QRS is left out: there a misalignment of a millisecond outweighs any noise.
     quiet = np.flatnonzero(_CORE & ~_QRS)[::4]
-    scatter = _nanmedian(np.abs(beats[:, quiet] - median[:, quiet, None]).reshape(len(beats), -1))
+    scatter = 1.48 * _nanmedian(np.abs(beats[:, quiet] - median[:, quiet, None]).reshape(len(beats), -1))
     roughness = _nanmedian(np.abs(median[:, quiet + 2] - 2 * median[:, quiet] + median[:, quiet - 2]))
-    return median, np.fmax(1.85 * scatter / np.sqrt(max(at.size - 1, 1)), 0.6 * roughness)
+    return median, np.fmax(1.25 * scatter / np.sqrt(max(at.size - 1, 1)), 0.6 * roughness), scatter
 
 
 def _levelled(mv: np.ndarray, at: np.ndarray) -> np.ndarray:

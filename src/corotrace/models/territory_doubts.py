@@ -1,6 +1,7 @@
 """What the territory model cannot judge, in words."""
 
 from collections.abc import Collection, Mapping
+from itertools import compress
 
 import numpy as np
 
@@ -19,6 +20,8 @@ SWAP_WORDS = {
 
 # An error of nearly a millimetre in the median beat is the size of the ST shifts that matter.
 NOISY_MV, NOISY_LEADS, VERY_NOISY_MV = 0.09, 3, 0.4
+# Many beats average to a clean median, but three leads of PTB-XL scatter this much in only one record in 300.
+SCATTERED_MV = 0.11
 # PTB-XL's tallest QRS, over all leads of a record, lies well inside this range. Outside it, suspect the unit.
 USUAL_QRS_MV = (0.55, 8.0)
 # Outside these the rhythm is one that the model has hardly seen, or else the time scale is wrong.
@@ -50,7 +53,7 @@ def signal_doubts(beats: Beats, passed: Collection[str]) -> tuple[str, ...]:
     if beats.missing_leads:
         found.append(f"judged without {', '.join(beats.missing_leads)}")
 
-    noisy = [lead for lead, mv in zip(LEADS, beats.noise_mv, strict=True) if mv > NOISY_MV]
+    noisy = list(compress(LEADS, (beats.noise_mv > NOISY_MV) | (beats.scatter_mv > SCATTERED_MV)))
     if len(noisy) >= NOISY_LEADS or (beats.noise_mv > VERY_NOISY_MV).any():
         found.append(f"heavy noise in {', '.join(noisy)}")
 
