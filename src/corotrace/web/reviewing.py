@@ -40,6 +40,10 @@ class Reviewing:
         self.done: list[tuple[Entry, int, Change]] = []
         self.undone: list[tuple[Entry, int, Change]] = []
 
+    @property
+    def is_full(self) -> bool:
+        return len(self._reading) >= self.pool.backlog
+
     def wait_until_warm(self) -> None:
         value_of(self._warm.result())
 
@@ -72,7 +76,10 @@ class Reviewing:
 
     def change(self, entry: Entry, number: int, action: Action) -> None:
         with self._changing:
+            as_shown = entry.stamp
             self.refresh(entry)
+            if as_shown not in (None, entry.stamp):
+                raise UsageError("The file or its correction has changed meanwhile. Look at it again.")
             if not 1 <= number <= len(entry.lines):
                 raise UsageError(f"The file has no ECG number {number}.")
             only = None if isinstance(action, Restate | Discard) else number

@@ -1,7 +1,7 @@
 """The folder that `serve` was given: the output of a run, or ECGs that no run has read yet."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,9 +9,8 @@ from typing import Any
 from corotrace import reading
 from corotrace.batch import InputFile, find_inputs
 from corotrace.batch.output import PRIVATE
-from corotrace.batch.worker import attempt
-from corotrace.errors import UsageError
-from corotrace.web.listing import Entry
+from corotrace.errors import InputError, UsageError
+from corotrace.web.listing import Entry, Listing
 from corotrace.workflows.cases import Case
 from corotrace.workflows.common import READING_KEYWORDS, numbered
 from corotrace.workflows.record import find_run
@@ -60,18 +59,15 @@ def _of_study(folder: Path) -> Source:
     return Source(folder, files, "study", [str(folder / _STUDY_OPTIONS)], keywords)
 
 
-def catch_up(
-    entry: Entry, finished_ns: int, relabel: Callable[[Entry, Sequence[Line]], None], read: Callable[[Entry], None]
-) -> None:
-    """Mark a run's file with its saved verdicts, and have it read again if it was corrected after the run."""
-    subject = entry.subject
-    file = OpenFile(subject.file, subject.options)
-    places = attempt(lambda _: reading.correction_paths(subject.file.path, subject.options), None).value or ()
-    if (place := next(filter(os.path.isfile, places), None)) is None:
-        return
-    correction = attempt(lambda _: file.correction(), None).value
-    lines = [line.marked(correction, number) for number, line in enumerate(entry.lines, 1)] if correction else ()
-    if lines:
-        relabel(entry, lines)
-    if not lines or (any(line.edited for line in lines) and place.stat().st_mtime_ns > finished_ns):
-        read(entry)
+def catch_up(entry: Entry, finished_ns: int, listing: Listing) -> bool:
+    """Mark a run's file with its saved verdicts. False if what the run said of it has been overtaken by an edit."""
+    file, options = entry.subject.file, entry.subject.options
+    try:
+        if (place := next(filter(os.path.isfile, reading.correction_paths(file.path, options)), None)) is None:
+            return True
+        correction, is_newer = OpenFile(file, options).correction(), place.stat().st_mtime_ns > finished_ns
+    except (OSError, InputError):
+        return False
+    lines = [line.marked(correction, number) for number, line in enumerate(entry.lines, 1)]
+    listing.relabel(entry, lines)
+    return not (is_newer and any(line.edited for line in lines))

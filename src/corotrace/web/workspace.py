@@ -32,6 +32,7 @@ TASKS = ("study", "metrics", "save", "update")
 # `clean` is left out, since its pictures are no results of a review.
 UPDATED_COMMANDS = ("predict", "digitize", "study")
 _SAVED_ECGS = "ecgs"
+_FULL_WAIT_S = 0.02
 
 
 class Workspace:
@@ -125,17 +126,17 @@ class Workspace:
         return self.listing.add(Subject(file, self._options, self._model), lines, dropped=dropped)
 
     def _open(self, entries: Sequence[Entry], finished_ns: int) -> None:
+        """Mark the saved verdicts, then read what is unknown, a few at a time so that a dropped file need not wait."""
         try:
-            for entry in entries:
-                if self.closing.is_set():
-                    break
-                if entry.lines:
-                    catch_up(entry, finished_ns, self.listing.relabel, self.reviewing.read)
-                else:
-                    self.reviewing.read(entry)
+            unknown = [entry for entry in entries if not entry.lines or not catch_up(entry, finished_ns, self.listing)]
         finally:
             self.opening = False
             self.listing.update()
+        for entry in unknown:
+            while self.reviewing.is_full and not self.closing.wait(_FULL_WAIT_S):
+                pass
+            if entry.stamp is None and not self.closing.is_set():
+                self.reviewing.read(entry)
 
 
 async def _workspace(request: Request) -> Workspace:
