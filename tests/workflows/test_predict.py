@@ -71,6 +71,17 @@ def test_a_changed_signal_file_behind_an_unchanged_header_is_read_again(tmp_path
     assert corotrace.predict(tmp_path / "wfdb/a.hea", tmp_path / "out").resumed == 0
 
 
+def test_a_sheet_gives_a_row_for_each_of_its_rows_and_a_note_is_no_sheet(tmp_path, write_ecgs):
+    by_folder = corotrace.predict(write_ecgs(tmp_path / "in", "a.csv", "b.csv"), tmp_path / "out")
+    (tmp_path / "cohort.csv").write_text("File;Label\nin\\b.csv;LAD\nin/absent.csv;NOR\nin/a.csv;NOR\n")
+    second, absent, first = corotrace.predict(tmp_path / "cohort.csv", tmp_path / "out").rows
+    assert [first.probabilities, second.probabilities] == [row.probabilities for row in by_folder.rows]
+    assert (second.file, absent.status) == ("in\\b.csv", "failed")
+
+    (tmp_path / "note.csv").write_text("The export failed.\nPlease try again.\n")
+    assert "no lead names" in corotrace.predict(tmp_path / "note.csv", tmp_path / "out").rows[0].reason
+
+
 def test_an_edited_table_is_not_replaced(tmp_path, write_ecgs):
     folder, out = write_ecgs(tmp_path / "in", "a.csv"), tmp_path / "out"
     corotrace.predict(folder, out)
@@ -89,5 +100,5 @@ def test_a_model_of_clinical_columns_answers_for_each_row_of_a_sheet(tmp_path, w
     done = corotrace.predict(tmp_path / "new.csv", tmp_path / "out", model=tmp_path / "study/model")
     assert list(done.predictions.predicted) == ["CAD", "none", ""]
     assert "high" in done.rows[2].reason
-    with pytest.raises(corotrace.UsageError, match="one sheet with: .*troponin"):
+    with pytest.raises(corotrace.UsageError, match=r"one sheet with: .*troponin"):
         corotrace.predict(write_ecgs(tmp_path / "in", "a.csv"), tmp_path / "out", model=tmp_path / "study/model")

@@ -16,7 +16,7 @@ def predict(
     inputs: options.Inputs,
     output: options.Output,
     model: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="A study's model folder. INPUT may then be a sheet of cases.")
+        Path | None, typer.Option(metavar="PATH", help="A study's model folder, in place of the shipped model.")
     ] = None,
     layout: options.Layout = None,
     speed: options.Speed = None,
@@ -29,7 +29,7 @@ def predict(
 ) -> None:
     """Say which coronary territory each ECG points to.
 
-    Writes predictions.csv, measurements.csv and report.html.
+    INPUT may also be one sheet with a column of files. Writes predictions.csv, measurements.csv and report.html.
     """
     with terminal_runner() as runner:
         from corotrace.workflows.predict import predict

@@ -16,6 +16,7 @@ from corotrace.formats.signal_labels import MAX_NOTE_LINES, Series, Table, is_he
 from corotrace.formats.text import decode
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
 # A worksheet full to its last row, with twelve leads and a few more columns.
 _MAX_CELLS = 20_000_000
 _SEPARATORS = ",;\t| "

@@ -11,7 +11,7 @@ from corotrace.formats.device_exports import read_scp
 from corotrace.formats.dicom import Wrapped, is_dicom, read_dicom
 from corotrace.formats.edf import read_edf
 from corotrace.formats.recording import Recording, checked
-from corotrace.formats.signal_file import WORKBOOK_SUFFIXES, may_be_signal_table
+from corotrace.formats.signal_file import TABLE_SUFFIXES, may_be_signal_table
 from corotrace.formats.signal_table import read_signal_table
 from corotrace.formats.wfdb_record import read_wfdb, record_files
 from corotrace.formats.xml_exports import may_be_xml_export, read_xml
@@ -74,7 +74,7 @@ FORMATS: dict[str, Format] = {
     ".scp": Format(_export(read_scp)),
     ".edf": Format(_export(read_edf)),
     **dict.fromkeys((".dcm", ".dicom"), Format(_dicom)),
-    **dict.fromkeys((".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES), Format(_table, is_ecg=may_be_signal_table)),
+    **dict.fromkeys(TABLE_SUFFIXES, Format(_table, is_ecg=may_be_signal_table)),
 }
 SUFFIXES = tuple(FORMATS)
 

@@ -1,13 +1,14 @@
-"""A sheet of new cases, as a saved model takes them."""
+"""A sheet of new cases, as a model takes them."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from corotrace.formats.sheet import Problem, Sheet, read_sheet
-from corotrace.models.saved import SavedModel
+from corotrace.models.saved import Column
 from corotrace.study.clinical import encode
 from corotrace.study.files import FILE_COLUMNS, locate
 
@@ -26,25 +27,25 @@ class Cases:
     """Why its answer needs checking."""
 
 
-def read_cases(path: str | Path, model: SavedModel) -> Cases:
+def read_cases(path: str | Path, columns: Sequence[Column], *, reads_ecg: bool) -> Cases:
     """Raises UsageError for a sheet that lacks a column that the model needs."""
-    sheet = read_sheet(path, (*FILE_COLUMNS, *(column.name for column in model.columns)))
-    values, problems, doubts = encode(sheet, model.columns)
+    sheet = read_sheet(path, (*FILE_COLUMNS, *(column.name for column in columns)))
+    values, problems, doubts = encode(sheet, columns)
     file = sheet.find(*FILE_COLUMNS)
     files = None
-    if model.reads_ecg:
+    if reads_ecg:
         file = file or sheet.require("file", "This model reads ECGs.")
         paths, numbers, absent = locate(sheet, file, sheet.path.parent)
         files, problems = list(zip(map(Path, paths), numbers, strict=True)), problems + absent
     # In a column of ticks, a blank is an answer.
-    asked = [sheet.require(column.name) for column in model.columns if len(column.levels) != 1]
+    asked = [sheet.require(column.name) for column in columns if len(column.levels) != 1]
     blanks = sum((sheet.labels(name) == "" for name in asked), np.zeros(len(sheet)))
     for at in np.flatnonzero(blanks > len(asked) / 2):
-        cause = f"{blanks[at]:.0f} of the model's {len(model.columns)} columns are empty"
-        nothing = blanks[at] == len(asked) and not model.reads_ecg
+        cause = f"{blanks[at]:.0f} of the model's {len(columns)} columns are empty"
+        nothing = blanks[at] == len(asked) and not reads_ecg
         (problems if nothing else doubts).append(Problem(sheet.name, int(sheet.rows[at]), cause))
     names = list(sheet.text(file)) if file else [f"row {row}" for row in sheet.rows]
-    clinical = values if model.columns else None
+    clinical = values if columns else None
     return Cases(names, files, clinical, _by_position(sheet, problems), _by_position(sheet, doubts))
 
 

@@ -5,21 +5,23 @@ import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from corotrace.batch import Inputs, OutputFolder, Runner, fingerprint
 from corotrace.beats import MEASUREMENT_NAMES
 from corotrace.formats.sheet_writer import csv_text
-from corotrace.reading import ReadOptions
 from corotrace.report.predict import REPORT, VIEWS_FOLDER, ModelFacts, report_files, shipped_model_facts
-from corotrace.workflows import common
+from corotrace.workflows import common, sheet_cases
 from corotrace.workflows.cases import Case, CaseFiles
 from corotrace.workflows.common import BatchOptions, Paths, Results
 from corotrace.workflows.record import record_run
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from corotrace.models.saved import SavedModel
 
 PREDICTIONS = "predictions.csv"
 MEASUREMENTS = "measurements.csv"
@@ -59,18 +61,28 @@ def predict(
 ) -> Predictions:
     """Classify and measure each ECG in `inputs`, and write `predictions.csv`, `measurements.csv` and `report.html`.
 
-    `inputs` is a file, a folder, or several. `model` is a study's `model` folder, in place of the shipped model;
-    `inputs` may then be a sheet of cases, and must be if the model uses clinical columns. An input that cannot be read
-    gets a `failed` row and raises nothing.
+    `inputs` is a file, a folder, several of those, or one sheet with a `file` column. `model` is a study's `model`
+    folder, in place of the shipped model; if it uses clinical columns, `inputs` must be a sheet that has them. An
+    input that cannot be read gets a `failed` row and raises nothing.
     """
     read_options, runner = common.settings(options)
     inputs, out = common.as_paths(inputs), OutputFolder(output, "predict")
-    if model is None:
-        facts, found = shipped_model_facts(), _claim(out, common.gather(inputs, out))
-        files = CaseFiles(found.files, read_options, runner, out.store("predict"), None)
-        cases = [case for group in files.cases for case in group]
+    saved, runner = (None, runner) if model is None else _load(model, runner)
+    sheet = sheet_cases.sheet_of(inputs, saved)
+    if sheet:
+        found = Inputs(sheet_cases.files_of(sheet), [])
+        out.protect([*inputs, *(file.location for file in found.files)])
     else:
-        facts, found, files, cases = _with_saved_model(inputs, out, model, read_options, runner)
+        found = common.gather(inputs, out)
+    out.claim(PREDICTIONS, MEASUREMENTS, REPORT)
+
+    files = CaseFiles(found.files, read_options, runner, out.store("predict"), saved.representation if saved else None)
+    cases = sheet_cases.cases_of(sheet, found.files, files.cases) if sheet else list(chain.from_iterable(files.cases))
+    if saved:
+        from corotrace.workflows.apply_model import apply
+
+        cases = apply(saved, cases, files.vector, sheet.clinical if sheet else None, runner)
+    facts = ModelFacts(saved.classes, saved.description) if saved else shipped_model_facts()
 
     _write(out, cases, files, facts, found.skipped)
     answered: dict[object, Case] = {case.place: case for case in cases if case.place}
@@ -80,31 +92,12 @@ def predict(
     return Predictions(out.path, cases, found.skipped, files.resumed, facts.classes)
 
 
-def _claim(out: OutputFolder, found: Inputs) -> Inputs:
-    out.claim(PREDICTIONS, MEASUREMENTS, REPORT)
-    return found
-
-
-def _with_saved_model(
-    paths: list[Path], out: OutputFolder, folder: str | Path, options: ReadOptions, runner: Runner
-) -> tuple[ModelFacts, Inputs, CaseFiles, list[Case]]:
+def _load(folder: str | Path, runner: Runner) -> tuple["SavedModel", Runner]:
     from corotrace.models.representations import within_memory
     from corotrace.models.saved import load_model
-    from corotrace.workflows import apply_model
 
     model = load_model(folder)
-    runner = within_memory(runner, [model.representation])
-    out.protect(paths)
-    sheet = apply_model.sheet_of(paths, model)
-    found = _claim(out, Inputs(apply_model.files_of(sheet), []) if sheet else common.gather(paths, out))
-    out.protect(file.location for file in found.files)
-    files = CaseFiles(found.files, options, runner, out.store("predict"), model.representation)
-    if sheet:
-        cases = apply_model.cases_of(sheet, found.files, files.cases)
-    else:
-        cases = [case for group in files.cases for case in group]
-    cases = apply_model.apply(model, cases, files.vector, sheet.clinical if sheet else None, runner)
-    return ModelFacts(model.classes, description=model.description), found, files, cases
+    return model, within_memory(runner, [model.representation])
 
 
 def _write(
