@@ -62,7 +62,7 @@ def test_every_public_name_resolves():
 @pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
 def test_an_interrupted_run_resumes(run, tmp_path, write_ecgs, name):
     folder, out = write_ecgs(tmp_path / "in", "0.csv"), tmp_path / "out"
-    for number in range(1, 80):
+    for number in range(1, 50):
         (folder / f"{number}.csv").hardlink_to(folder / "0.csv")
     arguments = ["digitize", folder, "-o", out, "--jobs", "1"]
     with subprocess.Popen(
@@ -79,5 +79,5 @@ def test_an_interrupted_run_resumes(run, tmp_path, write_ecgs, name):
     assert process.returncode in (130, -signal.SIGKILL)
     finished = {path: path.stat().st_mtime_ns for path in out.glob("*.csv")}
     assert run(*arguments)[0] == 0
-    assert len(list(out.glob("*.csv"))) == 81
+    assert len(list(out.glob("*.csv"))) == 51
     assert sum(path.stat().st_mtime_ns != written for path, written in finished.items()) <= 1

@@ -143,6 +143,7 @@ REFUSED = {
     "line 252: the value of I is not a number": TEXT.replace("\n1.0,", "\n1.0,Smith"),
     "sample 1 has no time": TEXT.replace("\n0.0,", "\n#DIV/0!,"),
     "more cells than there are labels": TEXT.replace(".", ","),
+    "line 252 has more cells": TEXT.replace("\n1.0,", "\n1.0,0.5,"),
     "does not rise": TEXT + BODY,
     "cut short": TEXT[:-30],
     "not in a unit of voltage": TEXT.replace("V6", "V6 (counts)"),

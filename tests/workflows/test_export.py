@@ -9,7 +9,8 @@ import pytest
 from PIL import Image
 
 import corotrace
-from corotrace.ecg import LEADS
+from corotrace.ecg import LEADS, Ecg
+from corotrace.formats.writers import signal_csv
 from corotrace.synth.simulate import simulate
 
 
@@ -31,6 +32,23 @@ def test_digitize_gives_back_the_signal_and_a_summary_with_the_stated_columns(tm
     np.testing.assert_allclose(written[list(LEADS)].T, simulate("NOR", 0).signals, atol=0.001)
     assert ",".join(summary(done.folder)["a.csv"]) == "file,status,reason,layout,rhythm_leads,mm_per_s,mm_per_mv"
     assert done.exit_status == 0
+
+
+def test_a_signal_without_beats_is_written_but_is_not_ok(tmp_path):
+    wave = np.sin(2 * np.pi * 3 * np.arange(5000) / 500)
+    ecg = Ecg.from_leads([(lead, wave * (2 + n) / 8) for n, lead in enumerate(("I", "II", *LEADS[6:]))], 500)
+    (tmp_path / "wave.csv").write_bytes(signal_csv(ecg))
+    [row] = corotrace.digitize(tmp_path / "wave.csv", tmp_path / "out").rows
+    assert (row.status, "heartbeat" in row.reason, row.outputs) == ("check", True, ("wave.csv",))
+
+
+def test_read_takes_the_keywords_of_digitize(tmp_path):
+    pd.DataFrame(1000 * simulate("NOR", 0).signals.T, columns=LEADS).to_csv(tmp_path / "a.csv", index=False)
+    [reading] = corotrace.read(tmp_path / "a.csv", rate=500, unit="uV")
+    assert reading.status == "ok"
+    np.testing.assert_allclose(reading.ecg.signals, simulate("NOR", 0).signals, atol=0.001)
+    with pytest.raises(TypeError, match="jobs"):
+        corotrace.read(tmp_path / "a.csv", jobs=2)
 
 
 def test_a_messy_folder_gives_one_row_and_one_file_for_each_ecg(tmp_path, write_ecgs):
