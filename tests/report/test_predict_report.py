@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import corotrace
+from corotrace.ecg import Ecg
+from corotrace.formats.writers import signal_csv
 from corotrace.report import predict as report
 from corotrace.synth.simulate import simulate
 
@@ -57,6 +59,20 @@ def test_a_page_is_shown_under_its_trace_with_the_evidence_marked(tab, demo):
     assert tab.locator(".ecg-sheet image").is_visible()
     assert tab.locator(".recovered .pen").count() == 13
     assert tab.locator(".beats .band").count() > 0
+    on_page, on_beats = (
+        set(tab.locator(f"{part} .lead-name.stressed").all_text_contents()) for part in (".recovered", ".beats")
+    )
+    assert on_page == on_beats
+    assert on_page & {"V1", "V2", "V3", "V4"}
+
+
+def test_tall_complexes_stay_on_the_paper(tab, tmp_path):
+    signals = simulate("NOR", 0).signals.copy()
+    signals[9] *= 4 / signals[9].max()
+    (tmp_path / "a.csv").write_bytes(signal_csv(Ecg(signals)))
+    tab.goto(corotrace.predict(tmp_path / "a.csv", tmp_path / "out").report.as_uri())
+    wait_for_ecg(tab, "a.csv")
+    assert 0 <= tab.eval_on_selector(".printed", "curves => curves.getBBox().y") < 10
 
 
 def test_a_long_report_draws_few_rows_and_loads_its_parts_on_demand(tab, tmp_path, write_ecgs, monkeypatch):
