@@ -1,4 +1,7 @@
-"""Run every benchmark, or those named: `python -m benchmarks [NAME...] [--full] [--list]`."""
+"""Run every benchmark, or those named: `python -m benchmarks [NAME...] [--full] [--list]`.
+
+The name `speed` stands for those that time every feature through every interface.
+"""
 
 import argparse
 import ast
@@ -10,6 +13,8 @@ import time
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
+# Every feature through the command line, the API and the web page.
+SPEED = ("commands", "web")
 
 
 def benchmarks() -> dict[str, str]:
@@ -29,16 +34,17 @@ def main() -> None:
     parser.add_argument("--full", action="store_true", help="take the long form of those that have one")
     parser.add_argument("--list", action="store_true", help="say what each one measures")
     arguments = parser.parse_args()
-    if unknown := [name for name in arguments.names if name not in known]:
+    names = [each for name in arguments.names for each in (SPEED if name == "speed" else [name])]
+    if unknown := [name for name in names if name not in known]:
         parser.error(f"no benchmark {unknown[0]}; choose from {', '.join(known)}")
     if arguments.list:
-        print("\n".join(f"{name:<14}{about}" for name, about in known.items()))
+        print("\n".join(f"{name:<18}{about}" for name, about in known.items()))
         return
 
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     failed = []
     # Each has a process of its own, so that none inherits another's imports, threads or memory.
-    for name in arguments.names or known:
+    for name in names or known:
         print(f"\n## {name}: {known[name]}\n", flush=True)
         full = arguments.full and "--full" in (FOLDER / f"{name}.py").read_text(encoding="utf-8")
         started = time.perf_counter()

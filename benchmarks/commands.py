@@ -2,7 +2,9 @@
 
 The command line is timed from a cold start. The API is timed around its one call, once its libraries are imported.
 The baseline is the least that any tool must do: a cold Python that only decodes the same inputs, on one core, with
-Pillow, pypdfium2, wfdb or pandas. `--full` makes the large inputs ten times the size.
+Pillow, pypdfium2, wfdb, ecgdatakit or pandas.
+
+Name commands to time only those. `--full` makes the large inputs ten times the size.
 """
 
 import argparse
@@ -37,7 +39,10 @@ for path in given.rglob("*.*") if given.is_dir() else [given]:
     elif path.suffix in (".csv", ".xlsx"):
         import pandas
         pandas.read_csv(path) if path.suffix == ".csv" else pandas.read_excel(path, engine="calamine")
-    elif path.suffix != ".dat":
+    elif path.suffix in (".xml", ".scp", ".dcm"):
+        import ecgdatakit
+        ecgdatakit.FileParser.parse(path)
+    elif path.suffix.lower() in (".png", ".jpg", ".jpeg", ".tif", ".bmp", ".webp"):
         from PIL import Image
         Image.open(path).load()
 """
@@ -58,7 +63,7 @@ class Job:
 def jobs(scratch: Path, scale: int) -> Iterator[Job]:
     """In an order in which the studies come before the use of their models."""
     photo, pdf, record = pages("photos")[-1], pages("pdf")[-1], records()[-1]
-    count = 12 * scale
+    count = 10 * scale
     mixed = pages("photos", "clinic", "renders", "hospital")
     many_pages = copies(mixed[:: max(1, len(mixed) // count)], count, scratch / "pages")
     many_signals = copies(records()[::-1], 300 * scale, scratch / "signals")
@@ -70,6 +75,7 @@ def jobs(scratch: Path, scale: int) -> Iterator[Job]:
         f"{300 * scale:,} signal files": many_signals,
     }
     yield from (Job("predict", what, source) for what, source in inputs.items())
+    yield Job("predict", "device exports", DATA / "exports")
     yield from (Job("digitize", what, source) for what, source in inputs.items())
     yield from (Job("digitize", "signal files, " + kind, many_signals, {"format": kind}) for kind in ("wfdb", "edf"))
     yield Job("clean", "one photo, with steps", photo, {"steps": True})
@@ -79,8 +85,8 @@ def jobs(scratch: Path, scale: int) -> Iterator[Job]:
     yield Job("study", "303 table rows", table, {"label": "Cath"} | ({} if scale > 1 else {"models": "logistic,svm"}))
     cohort = Job("study", f"{170 * scale:,} signal files", _cohort(scratch, 170 * scale))
     yield cohort if scale > 1 else Job("study", cohort.what, cohort.source, {"models": "logistic,svm"})
-    model = _folder(scratch, cohort, "cli") / "model"
-    yield Job("predict", "signal files, saved model", many_signals, {"model": str(model)})
+    if (model := _folder(scratch, cohort, "cli") / "model").exists():
+        yield Job("predict", "signal files, saved model", many_signals, {"model": str(model)})
     yield Job("demo", "", None)
 
 
@@ -116,8 +122,9 @@ def through_the_api(job: Job, output: Path) -> tuple[float, Cost]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("commands", nargs="*", metavar="COMMAND")
     parser.add_argument("--full", action="store_true")
-    scale = 10 if parser.parse_args().full else 1
+    arguments = parser.parse_args()
     print("| Command | Input | Command line | Its CPU | Peak memory | API | Peak memory | Decoding alone |")
     print("|---" * 8 + "|")
     usage = min((corotrace("--help") for _ in range(3)), key=lambda cost: cost.wall_s)
@@ -125,7 +132,9 @@ def main() -> None:
     decoding: dict[Path | None, str] = {None: ""}
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        for job in jobs(scratch, scale):
+        for job in jobs(scratch, 10 if arguments.full else 1):
+            if arguments.commands and job.command not in arguments.commands:
+                continue
             source = [job.source] if job.source else []
             cli = corotrace(job.command, *source, "-o", _folder(scratch, job, "cli"), *job.flags)
             api_s, api = through_the_api(job, _folder(scratch, job, "api"))
