@@ -29,7 +29,7 @@ class SurveyNet(nn.Module):
         self.down2 = down(48, 64, Residual(64))
         self.down3 = down(64, 80, Residual(80), Residual(80, dilation=(1, 2)))
         self.up2, self.up1, self.up0 = Up(80, 64), Up(64, 48), Up(48, 32)
-        self.head = nn.Conv2d(32, 11, 1)
+        self.head = nn.Conv2d(32, 8, 1)
         self.head.bias.data[:4] = -4
 
     def forward(self, dark: Tensor) -> Tensor:
@@ -45,8 +45,8 @@ def _sheets() -> list[Sheet]:
     return load_sheets()
 
 
-def patch(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
-    """A square of a sheet, turned; heat of rows, lead names, settings and pulses; the pulses' shape; the turns."""
+def patch(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, int]:
+    """A square of a sheet, turned; heat of rows, lead names, settings and pulses; the turns."""
     sheet = _sheets()[rng.integers(len(_sheets()))]
     # A page without a grid is first seen at a guessed scale.
     zoom = np.exp(rng.normal(0, 0.15)) if rng.random() < 0.35 else 1.0
@@ -64,7 +64,7 @@ def patch(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray,
     x, y = ((start + (np.arange(SIDE_MM) + 0.5) * side_px / SIDE_MM) / PX_PER_MM for start in (left, top))
     y = y[:, None]
 
-    heat, shape = np.zeros((4, SIDE_MM, SIDE_MM)), np.zeros((3, SIDE_MM, SIDE_MM))
+    heat = np.zeros((4, SIDE_MM, SIDE_MM))
     for _, first_mm, last_mm, level_mm in sheet.cells:
         heat[0] = np.maximum(heat[0], np.exp(-(((y - level_mm) / 2) ** 2)) * ((x >= first_mm) & (x <= last_mm)))
     for meaning, x_mm, y_mm in sheet.words:
@@ -72,16 +72,13 @@ def patch(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray,
             -(((y - y_mm) / 1.4) ** 2)
         )
     for pulse in sheet.pulses:
-        spot = np.exp(-(((x - pulse["x_mm"]) / 1.8) ** 2)) * np.exp(-(((y - pulse["y_mm"]) / 1.8) ** 2))
-        heat[3] += spot
-        sizes = [np.log(zoom * pulse["height_mm"] / 10), np.log(zoom * pulse["width_mm"] / 5), pulse["stepped"]]
-        shape[:, spot > 0.1] = np.array(sizes)[:, None]
+        heat[3] += np.exp(-(((x - pulse["x_mm"]) / 1.8) ** 2)) * np.exp(-(((y - pulse["y_mm"]) / 1.8) ** 2))
     crop = retoned(crop, rng)
     if rng.random() < 0.25:
         _cover(crop, heat, rng)
     turns = int(rng.choice(4, p=(0.64, 0.08, 0.2, 0.08)))
-    crop, heat, shape = (np.rot90(part, turns, axes=(-2, -1)) for part in (crop, heat, shape))
-    return crop[None], heat.clip(max=1), shape, turns
+    crop, heat = (np.rot90(part, turns, axes=(-2, -1)) for part in (crop, heat))
+    return crop[None], heat.clip(max=1), turns
 
 
 def _cover(crop: np.ndarray, heat: np.ndarray, rng: np.random.Generator) -> None:
@@ -97,17 +94,15 @@ def _cover(crop: np.ndarray, heat: np.ndarray, rng: np.random.Generator) -> None
 
 
 def losses(model: nn.Module, rng: np.random.Generator) -> dict[str, Tensor]:
-    crops, heat, shape, turns = stacked(patch(rng) for _ in range(12))
-    found, sizes, upright = model(crops).split([4, 3, 4], 1)
+    crops, heat, turns = stacked(patch(rng) for _ in range(12))
+    found, upright = model(crops).chunk(2, 1)
     as_printed = (turns == 0).float()[:, None, None, None]
     misses = f.binary_cross_entropy_with_logits(found, heat, reduction="none")
-    at_pulse = heat[:, 3:] * as_printed
     on_rows = heat[:, :2].sum(1) + 0.01
     wrong_way = f.cross_entropy(upright, turns.long()[:, None, None].expand_as(on_rows), reduction="none")
     return {
         "rows": 8 * misses[:, 0].mean(),
         "marks": 150 * (misses[:, 1:] * as_printed * (1 + heat[:, 1:])).mean(),
-        "pulse": 2 * ((sizes - shape).abs().mean(1, keepdim=True) * at_pulse).sum() / (at_pulse.sum() + 10),
         "turns": 0.5 * (wrong_way * on_rows).sum() / on_rows.sum(),
     }
 

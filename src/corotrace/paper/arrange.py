@@ -11,7 +11,7 @@ from corotrace.ecg import LEADS, runs
 from corotrace.errors import InputError
 from corotrace.layouts import CHEST_LEADS, LAYOUTS, ORDERS, PART_LAYOUTS, ROW_MM, Layout, split_sign
 from corotrace.paper.columns import Columns, Stretch, cut, find_columns, lead_changes
-from corotrace.paper.redundancy import beats_coincide, copy_misfit, limb_misfit, on_common_axis
+from corotrace.paper.redundancy import beat_likeness, beats_coincide, copy_misfit, limb_misfit, on_common_axis
 from corotrace.paper.tracing import Tracing, Word
 from corotrace.paper.vocabulary import LEAD_LABELS
 
@@ -21,6 +21,8 @@ SURE_WORD = 0.9
 # Rightly named limb leads stay under this, and a strip this close to a short lead is that lead.
 LIMBS_FIT = 0.3
 COPY_FITS = 0.4
+# The labels of a column stand one below the other, to within their widths.
+_LABELS_ALIGN_MM = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +72,17 @@ class _Guess:
             place: word
             for place, word in self.words.items()
             if word.text != self.names.get(place) and (place[0] < self.layout.rows or place[1] > 0)
+        }
+
+    @property
+    def rivals(self) -> dict[Place, Word]:
+        """The clear conflicts that could be true: they name a lead that no other cell is labelled as."""
+        taken = {word.text for word in self.agreeing}
+        return {
+            place: word
+            for place, word in self.conflicts.items()
+            if word.confidence > SURE_WORD and place in self.names and word.text not in taken
+            if split_sign(word.text)[0] != split_sign(self.names[place])[0]
         }
 
 
@@ -156,12 +169,19 @@ def _placed_words(tracing: Tracing, columns: Columns, above: bool) -> dict[Place
     """The label of each cell, if labels stand above their leads, or if they stand below."""
     levels = np.array([np.nanmedian(row.y_mm) for row in tracing.rows])
     spacing = float(np.median(np.diff(levels))) if levels.size > 1 else 30.0
-    placed: dict[Place, Word] = {}
-    for word in sorted(tracing.words, key=lambda word: word.confidence):
+    candidates = []
+    # A lone stroke passes for "I", so any other label in the cell goes before it.
+    for word in sorted(tracing.words, key=lambda word: word.confidence - 0.3 * (word.text == "I")):
         distances = np.abs(levels + (-0.25 if above else 0.25) * spacing - word.y_mm)
         if word.text in LEAD_LABELS and word.confidence > 0.5 and distances.min() < 0.5 * spacing + 1:
-            placed[int(distances.argmin()), columns.holding(word.x_mm)] = word
-    return placed
+            candidates.append(((int(distances.argmin()), columns.holding(word.x_mm)), word))
+    likeliest = dict(candidates)
+
+    def lines_up(column: int, word: Word) -> bool:
+        others_mm = [other.x_mm for place, other in likeliest.items() if place[1] == column and other is not word]
+        return len(others_mm) < 2 or min(abs(word.x_mm - x_mm) for x_mm in others_mm) < _LABELS_ALIGN_MM
+
+    return {place: word for place, word in candidates if lines_up(place[1], word)}
 
 
 def _score(guess: _Guess, tracing: Tracing) -> float:
@@ -187,7 +207,8 @@ def _score(guess: _Guess, tracing: Tracing) -> float:
 
 
 def _contradicted(guess: _Guess) -> bool:
-    sure = [word for word in guess.conflicts.values() if word.confidence > SURE_WORD]
+    sure = [word for word in guess.conflicts.values() if word.confidence > SURE_WORD and word.text != "I"]
+    sure += [word for word in guess.rivals.values() if word.text == "I"]
     all_read = len({word.text for word in guess.words.values() if word.confidence > SURE_WORD}) >= guess.layout.cells
     return len(sure) >= 2 and (all_read or 2 * len(sure) >= len(guess.agreeing))
 
@@ -212,9 +233,8 @@ def _as_labelled(tracing: Tracing) -> _Guess:
 
 
 def _naming_doubts(guess: _Guess, stated: bool) -> Iterator[str]:
-    for place, word in guess.conflicts.items():
-        if word.confidence > SURE_WORD and place in guess.names:
-            yield f"{guess.names[place]}: its label looks like {word.text}"
+    for place, word in guess.rivals.items():
+        yield f"{guess.names[place]}: its label looks like {word.text}"
     if len(guess.agreeing) < len(guess.names) / 3 and not stated:
         yield f"the lead labels could not be read, so the usual order of {guess.layout.name} is assumed"
 
@@ -224,11 +244,15 @@ def _timed(cells: list[Cell], strips: list[Stretch]) -> list[Cell]:
     columns = [
         [cell.stretch for cell in cells if cell.column == column] for column in sorted({c.column for c in cells})
     ]
-    if len(columns) < 2 or not beats_coincide(columns):
+    if len(columns) < 2:
         return cells
-    if any(beats_coincide([columns[-1], [_from(strip, columns[-1][0].elapsed_mm)]]) for strip in strips):
-        return cells
-    return [replace(cell, stretch=replace(cell.stretch, elapsed_mm=0.0)) for cell in cells]
+    if strips:
+        at_once = np.mean([beat_likeness([column, strips]) for column in columns[1:]])
+        in_turn = np.mean([beat_likeness([c, [_from(s, c[0].elapsed_mm) for s in strips]]) for c in columns[1:]])
+        together = at_once > max(in_turn, 0.7)
+    else:
+        together = beats_coincide(columns)
+    return [replace(cell, stretch=replace(cell.stretch, elapsed_mm=0.0)) for cell in cells] if together else cells
 
 
 def _from(strip: Stretch, elapsed_mm: float) -> Stretch:

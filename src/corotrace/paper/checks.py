@@ -14,7 +14,9 @@ from corotrace.paper.tracing import Flaw
 _UNSURE = 0.3
 # So that a nearly flat lead is not doubted for errors as thin as the pen.
 _LEAST_SPREAD_MM = 0.5
-_MOST_MISSING = 0.08
+_MOST_MISSING = 0.04
+# A crop may shorten a whole column a little.
+_LEAST_OF_CROPPED = 0.88
 # A tight crop touches the ends of the rows, and loses nothing by it.
 _LOOSE_END_MM = 4
 _SHARED_INK_MM = 5
@@ -64,8 +66,9 @@ def _drawn_mm(cell: Cell) -> float:
 def _cut_short(cells: tuple[Cell, ...]) -> Iterator[Cell]:
     for cell in cells:
         usual_mm = np.median([np.ptp(other.stretch.x_mm) for other in cells if other.rhythm == cell.rhythm])
-        gaps = 1 - _drawn_mm(cell) / np.ptp(cell.stretch.x_mm)
-        if gaps > _MOST_MISSING / 3 or _drawn_mm(cell) < (1 - 2 * _MOST_MISSING) * usual_mm:
+        beside = (other for other in cells if (other.column, other.rhythm) == (cell.column, cell.rhythm))
+        whole_mm = max(_LEAST_OF_CROPPED * usual_mm, float(np.median([np.ptp(other.stretch.x_mm) for other in beside])))
+        if _drawn_mm(cell) < (1 - _MOST_MISSING) * whole_mm:
             yield cell
 
 

@@ -96,7 +96,7 @@ def _evened(edges_mm: np.ndarray) -> tuple[float, ...]:
     widths = np.diff(edges_mm)
     count = len(widths)
     pitch = widths[1:-1].mean() if count > 2 else widths.max()
-    if abs(pitch - ROW_MM / count) < _CHANGEOVER_MM or (count == 2 and min(abs(widths - ROW_MM / 2)) < _UNSEEN_END_MM):
+    if abs(pitch - ROW_MM / count) < _CHANGEOVER_MM or (abs(widths - ROW_MM / count) < _UNSEEN_END_MM).all():
         pitch = ROW_MM / count
     steps = np.arange(count + 1) * pitch
     even = steps + np.median((edges_mm - steps)[1:-1])

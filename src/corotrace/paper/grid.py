@@ -1,5 +1,6 @@
 """Follow the 5 mm lines from a seed over the whole sheet, to within a fraction of a millimetre."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import cv2
@@ -7,8 +8,9 @@ import numpy as np
 
 from corotrace.paper.ink import against_paper
 from corotrace.paper.mesh import BEND_SCALES, Mesh, blur, smooth
-from corotrace.paper.period import Seed
+from corotrace.paper.period import Seed, find_seeds
 
+_MOST_SEEDS = 5
 _COARSE_SQUARE_PX = {1: 12, 5: 20}
 # No sheet reaches further than this from any point on it: 400 mm.
 _FURTHEST_SQUARES = 80
@@ -20,6 +22,9 @@ _MARGIN_SQUARES = 4
 _LEAST_CROSSINGS = 200
 # How smooth each round of following may be. Each round starts from the last one's map, and so reaches further.
 _ROUNDS = (0, 2, 3, 4)
+_CLEAR_WAVE = 0.6
+# The long and short side of a sheet. Where less grid is found, the map is carried on as far as a sheet could reach.
+_SHEET_SQUARES = (52, 32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +32,11 @@ class Grid:
     mesh: Mesh
     followed: np.ndarray
     """The crossings at which the lines were seen."""
+
+    @property
+    def is_patchy(self) -> bool:
+        _, _, columns, rows = cv2.boundingRect(self.followed.astype(np.uint8))
+        return max(columns, rows) < _SHEET_SQUARES[0] or self.followed.sum() < 0.85 * columns * rows
 
 
 def grid_channel(picture: np.ndarray) -> np.ndarray:
@@ -42,14 +52,29 @@ def grid_lines(grey: np.ndarray) -> np.ndarray:
     return cv2.min(dark, float(np.percentile(middle, 95)) + 6)
 
 
-def follow_grid(lines: np.ndarray, seed: Seed) -> Grid | None:
+def find_grids(lines: np.ndarray) -> Iterator[Grid]:
+    """The grid at each size of square that the picture allows, the likeliest first."""
+    seeds = find_seeds(lines)[:_MOST_SEEDS]
+    while seeds:
+        seed = seeds.pop(0)
+        if not (grid := _follow(lines, seed)):
+            continue
+        # The 1 mm lines may reach further than the 5 mm lines of the same grid, or the other way round.
+        for twin in [other for other in seeds if seed.is_as_large_as(other)]:
+            seeds.remove(twin)
+            if grid.is_patchy and (other := _follow(lines, twin)) and other.followed.sum() > 1.1 * grid.followed.sum():
+                grid = other
+        yield grid
+
+
+def _follow(lines: np.ndarray, seed: Seed) -> Grid | None:
     """The map, or None if the seed leads nowhere."""
     square_px = _COARSE_SQUARE_PX[seed.lines_per_square]
     lines = cv2.GaussianBlur(lines, (0, 0), max(0.3, seed.period_px / 16 / seed.lines_per_square))
     homography = np.vstack([np.column_stack([seed.sides_px, seed.centre_px]), (0, 0, 1)])
     mesh = _covering(homography, lines.shape)
     for round_number, scales in enumerate(_ROUNDS):
-        waves = _waves(mesh.flatten(lines, square_px), square_px, seed.lines_per_square)
+        waves = _waves(mesh.flatten(lines, square_px), square_px, seed.lines_per_square, broad=round_number > 0)
         start = np.linalg.norm(mesh.crossings_px - seed.centre_px, axis=2)
         shift, followed = _unwrap(waves, start)
         if followed.sum() < (30 if round_number == 0 else _LEAST_CROSSINGS):
@@ -59,13 +84,15 @@ def follow_grid(lines: np.ndarray, seed: Seed) -> Grid | None:
         if homography is None:
             return None
         mesh, followed = _bent(_covering(homography, lines.shape), paper, seen_px, BEND_SCALES[:scales])
-    left, top, columns, rows = cv2.boundingRect(
-        cv2.dilate(followed.astype(np.uint8), np.ones((2 * _MARGIN_SQUARES + 1,) * 2))
-    )
-    if max(columns, rows) > _LONGEST_SQUARES + 2 * _MARGIN_SQUARES:
+    corner, size = np.reshape(cv2.boundingRect(followed.astype(np.uint8)), (2, 2))
+    if size.max() > _LONGEST_SQUARES:
         return None
-    box = np.s_[top : top + rows, left : left + columns]
-    return Grid(Mesh(mesh.homography, mesh.origin + np.array([left, top]), mesh.bend[box]), followed[box])
+    long, short = _SHEET_SQUARES
+    sheet = np.where((size == size.max()) | (size.max() < 0.8 * long), long, short)
+    margin = _MARGIN_SQUARES + (sheet - size).clip(0)
+    first, last = (corner - margin).clip(0), corner + size + margin
+    box = np.s_[first[1] : last[1], first[0] : last[0]]
+    return Grid(Mesh(mesh.homography, mesh.origin + first, mesh.bend[box]), followed[box])
 
 
 def _covering(homography: np.ndarray, shape: tuple[int, ...]) -> Mesh:
@@ -87,7 +114,7 @@ def square_profiles(flat: np.ndarray, square_px: int) -> list[np.ndarray]:
     return [part.astype(np.float32) for part in (across, down.reshape(columns, rows, square_px).swapaxes(0, 1))]
 
 
-def _waves(flat: np.ndarray, square_px: int, cycles: int) -> np.ndarray:
+def _waves(flat: np.ndarray, square_px: int, cycles: int, broad: bool) -> np.ndarray:
     """Both families' wave at each crossing. Its phase is the line's shift, and its size the agreement nearby."""
     phase = 2 * np.pi * cycles * ((np.arange(square_px) + 0.5) / square_px - 0.5)
     basis = np.column_stack([np.cos(phase), np.sin(phase)]).astype(np.float32)
@@ -96,7 +123,10 @@ def _waves(flat: np.ndarray, square_px: int, cycles: int) -> np.ndarray:
         wave = profile @ basis
         size = np.linalg.norm(wave, axis=2, keepdims=True)
         # Every square has one vote, however dark it is; but blank paper has none.
-        waves.append(blur(wave / (size + 0.15 * np.percentile(size, 80) + 1), *widths) @ np.array([1, 1j]))
+        votes = wave / (size + 0.15 * np.percentile(size, 80) + 1)
+        near, wide = (blur(votes, *each) @ np.array([1, 1j]) for each in (widths, (3, 3)))
+        # Worn or uneven lines disagree with their neighbours, and show their phase only over a wider patch.
+        waves.append(np.where(np.abs(near) < _CLEAR_WAVE, 0.3 * near + wide, near) if broad else near)
     return np.dstack(waves)
 
 

@@ -35,6 +35,10 @@ class Seed:
     def period_px(self) -> float:
         return float(np.sqrt(abs(np.linalg.det(self.sides_px))))
 
+    def is_as_large_as(self, other: "Seed") -> bool:
+        """To within what perspective changes across a sheet."""
+        return bool(abs(np.log(other.period_px / self.period_px)) < 0.25)
+
 
 def find_seeds(lines: np.ndarray) -> list[Seed]:
     """The best seed for each plausible size of square, the likeliest first. None where there is no grid."""
@@ -45,7 +49,7 @@ def find_seeds(lines: np.ndarray) -> list[Seed]:
 
     def alike(seed: Seed) -> list[Seed]:
         same_lines = (other for other in seeds if other.lines_per_square == seed.lines_per_square)
-        return [other for other in same_lines if abs(np.log(other.period_px / seed.period_px)) < 0.25]
+        return [other for other in same_lines if seed.is_as_large_as(other)]
 
     chosen = []
     while seeds:

@@ -9,6 +9,7 @@ from corotrace.paper.columns import Stretch
 _STEP_MM = 0.1
 # Differences smaller than this are the thickness of the pen.
 _NOISE_MM = 0.22
+_SAME_BEATS = 0.86
 
 
 def on_common_axis(*stretches: Stretch, from_starts: bool = False) -> np.ndarray:
@@ -54,11 +55,16 @@ def beat_energy(heights: np.ndarray) -> np.ndarray:
 
 
 def beats_coincide(groups: list[list[Stretch]]) -> bool:
-    """Whether groups of leads show the same beats when each is laid from its own start."""
+    """Whether groups of leads were recorded at the same time."""
+    return beat_likeness(groups) > _SAME_BEATS
+
+
+def beat_likeness(groups: list[list[Stretch]]) -> float:
+    """The least correlation of the first group's beats with another's, when each is laid from its own start."""
     energies = beat_energy(on_common_axis(*(stretch for group in groups for stretch in group), from_starts=True))
     sums = np.add.reduceat(energies, np.cumsum([0, *map(len, groups[:-1])]))
     sums /= np.linalg.norm(sums, axis=1, keepdims=True) + 1e-9
-    return bool((sums[1:] @ sums[0]).min() > 0.86)
+    return float((sums[1:] @ sums[0]).min())
 
 
 def _blurred(heights: np.ndarray, width_mm: float) -> np.ndarray:

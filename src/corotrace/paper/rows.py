@@ -10,6 +10,7 @@ from corotrace.paper.survey import RowPlace
 from corotrace.paper.tracing import Row
 
 _SAMPLES_PER_PX = 2
+_PER_MM = PX_PER_MM * _SAMPLES_PER_PX
 # Most complexes fit the usual band, 20 mm each way. Those that near its edge are read again in the tall one.
 _BAND_PX = 320
 _TALL_BAND_PX = 704
@@ -18,6 +19,8 @@ _CONTEXT_PX = 96
 # A shorter mark is a letter or a stray line, and a shorter gap is a flaw in the ink.
 _SHORTEST_RUN_MM = 9
 _SHORTEST_GAP_MM = 0.6
+# Where most rows have a trace, one that hides along a grid line or under a word needs less proof.
+_BENEFIT_LOGIT = 3.0
 
 
 def trace_rows(darkness: np.ndarray, places: list[RowPlace]) -> tuple[Row, ...]:
@@ -26,7 +29,13 @@ def trace_rows(darkness: np.ndarray, places: list[RowPlace]) -> tuple[Row, ...]:
     left = round(min(place.left_mm for place in places) * PX_PER_MM) - _CONTEXT_PX
     width = rounded_up(max(place.right_mm for place in places) * PX_PER_MM + _CONTEXT_PX - left, 16)
     x_mm = (left + (np.arange(width * _SAMPLES_PER_PX) + 0.5) / _SAMPLES_PER_PX) / PX_PER_MM
-    rows = [_as_row(x_mm, _read(darkness, left, width, round(p.level_mm * PX_PER_MM)), p) for p in places]
+    outputs = [_read(darkness, left, width, round(place.level_mm * PX_PER_MM)) for place in places]
+    present = np.array([_present(x_mm, each[2], place) for each, place in zip(outputs, places, strict=True)])
+    benefit = _BENEFIT_LOGIT * (present.mean(axis=0) > 0.5)
+    rows = [
+        _as_row(x_mm, each, _present(x_mm, each[2] + benefit * (own.mean() > 0.5), place))
+        for each, own, place in zip(outputs, present, places, strict=True)
+    ]
     kept: list[Row] = []
     for row in rows:
         if np.isfinite(row.y_mm).any() and not (kept and np.mean(np.abs(row.y_mm - kept[-1].y_mm) < 0.3) > 0.4):
@@ -51,19 +60,21 @@ def _read(darkness: np.ndarray, left: int, width: int, level: int) -> np.ndarray
     return outputs
 
 
-def _as_row(x_mm: np.ndarray, outputs: np.ndarray, place: RowPlace) -> Row:
-    height_px, log_error_px, presence, change = outputs
-    per_mm = PX_PER_MM * _SAMPLES_PER_PX
+def _present(x_mm: np.ndarray, presence: np.ndarray, place: RowPlace) -> np.ndarray:
     present = presence > 0
     for start, stop in runs(~present):
-        if stop - start < _SHORTEST_GAP_MM * per_mm and start > 0 and stop < present.size:
+        if stop - start < _SHORTEST_GAP_MM * _PER_MM and start > 0 and stop < present.size:
             present[start:stop] = True
     surveyed = (x_mm > place.left_mm) & (x_mm < place.right_mm)
-    long = [(start, stop) for start, stop in runs(present) if surveyed[start:stop].sum() > _SHORTEST_RUN_MM * per_mm]
+    long = [(start, stop) for start, stop in runs(present) if surveyed[start:stop].sum() > _SHORTEST_RUN_MM * _PER_MM]
     first, last = (long[0][0], long[-1][1]) if long else (0, 0)
     present[:first] = present[last:] = False
+    return present
 
-    change = sigmoid(change) * _widened(present, per_mm)
+
+def _as_row(x_mm: np.ndarray, outputs: np.ndarray, present: np.ndarray) -> Row:
+    height_px, log_error_px, _, change = outputs
+    change = sigmoid(change) * _widened(present, _PER_MM)
     breaks = [
         float(np.average(x_mm[start:stop], weights=change[start:stop]))
         for start, stop in runs(change > 0.04)

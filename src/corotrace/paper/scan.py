@@ -7,13 +7,12 @@ import cv2
 import numpy as np
 
 from corotrace.errors import InputError
-from corotrace.paper.grid import Grid, follow_grid, grid_channel, grid_lines
+from corotrace.paper.grid import Grid, find_grids, grid_channel, grid_lines
 from corotrace.paper.grid_fit import refine_grid
 from corotrace.paper.gridless import guess_mesh, measure_scale, straighten
 from corotrace.paper.ink import PX_PER_MM, darkness, ink_channel
 from corotrace.paper.mesh import SQUARE_MM, Mesh
 from corotrace.paper.page import PageOptions
-from corotrace.paper.period import find_seeds
 from corotrace.paper.rows import trace_rows
 from corotrace.paper.strays import without_strays
 from corotrace.paper.survey import Survey, survey
@@ -21,7 +20,6 @@ from corotrace.paper.tracing import Flaw, Tracing
 
 _SEARCH_SIDE_PX = 1400
 _PICTURE_PX_PER_MM = 6
-_MOST_SEEDS = 5
 # With more of a lead than this off the grid, too much of its map is extrapolated.
 _MOST_WITHOUT_GRID = 0.3
 
@@ -37,13 +35,11 @@ def trace_picture(picture: np.ndarray, options: PageOptions) -> Iterator[Tracing
     if small.std() < 1:
         raise InputError("the page is blank")
     enlarge = (grey.shape[1] / small.shape[1], grey.shape[0] / small.shape[0])
-    lines = grid_lines(small)
-    for seed in find_seeds(lines)[:_MOST_SEEDS]:
-        if grid := follow_grid(lines, seed):
-            grid = replace(grid, mesh=grid.mesh.enlarged(*enlarge))
-            source, mesh = _at_working_size(grey, grid.mesh)
-            refined = refine_grid(source, replace(grid, mesh=mesh))
-            yield _trace_sheet(picture, replace(grid, mesh=replace(grid.mesh, bend=refined.mesh.bend)), options)
+    for grid in find_grids(grid_lines(small)):
+        mesh = grid.mesh.enlarged(*enlarge)
+        source, on_source = _at_working_size(grey, mesh)
+        refined = refine_grid(source, replace(grid, mesh=on_source))
+        yield _trace_sheet(picture, replace(grid, mesh=replace(mesh, bend=refined.mesh.bend)), options)
 
     mesh = guess_mesh(small).enlarged(*enlarge)
     rough = _trace_sheet(picture, Grid(mesh, np.ones(mesh.bend.shape[:2], bool)), options)

@@ -74,11 +74,9 @@ def _gains(
     by_text = (printed[0], printed[-1]) if printed else None
     if not pulses:
         if by_text:
-            return by_text, None
-        return (
-            _USUAL_GAIN,
-            _USUAL_GAIN,
-        ), f"no gain is printed and there is no calibration pulse; {_USUAL_GAIN:g} mm/mV is assumed"
+            return by_text, "the printed gains are unclear" if by_text[0] not in (by_text[1], 2 * by_text[1]) else None
+        usual = (_USUAL_GAIN, _USUAL_GAIN)
+        return usual, f"no gain is printed and there is no calibration pulse; {_USUAL_GAIN:g} mm/mV is assumed"
 
     before_chest = [pulse for pulse in pulses if _lead_after(pulse, cells) in CHEST_LEADS]
     others = [pulse for pulse in pulses if pulse not in before_chest] or pulses
@@ -93,10 +91,12 @@ def _gains(
         )
     if np.mean([pulse.stepped for pulse in pulses]) >= 0.5:
         chest = limb / 2
-    if by_text is None or (by_text[0] == by_text[1] == limb):
+    if by_text is None:
         return (limb, chest), None
-    if limb in by_text:
+    if by_text[0] == limb > by_text[1]:
         return by_text, None
+    if limb in by_text:
+        return (limb, chest), None
     return (limb, chest), f"the calibration pulse says {limb:g} mm/mV and is used, but the text says {by_text[0]:g}"
 
 

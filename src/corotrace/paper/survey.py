@@ -8,17 +8,20 @@ import numpy as np
 
 from corotrace.paper.ink import PX_PER_MM
 from corotrace.paper.networks import rounded_up, run, sigmoid, window
+from corotrace.paper.pulse import measure_pulse
 from corotrace.paper.tracing import Pulse, Word
 from corotrace.paper.vocabulary import CROP_CENTRE_PX, CROP_PX, NOTHING, VOCABULARY
 
 # The survey network's maps, at 1 px/mm.
-_ROW, _LEAD_NAME, _SETTING, _PULSE, _PULSE_HEIGHT, _PULSE_WIDTH, _PULSE_STEP, _TURNS = range(8)
+_ROW, _LEAD_NAME, _SETTING, _PULSE, _TURNS = range(5)
 # Twelve rows on a small sheet are about 12 mm apart.
 _CLOSEST_ROWS_MM = 8
 _SHORTEST_ROW_MM = 45
 # A pulse or a blot may interrupt a row. What lies beyond a wider gap is something else.
 _WIDEST_GAP_MM = 40
 _MOST_MARKS = 48
+# Each word is read at several offsets, since a misreading seldom survives a shift.
+_GLANCES_PX = ((0, 0), (-3, 1), (3, -1))
 
 
 @dataclass(frozen=True)
@@ -65,10 +68,10 @@ class Survey:
         spots = [*self._spots(_LEAD_NAME, 0.08), *self._spots(_SETTING, 0.06)]
         if not spots:
             return ()
-        corners = np.round(np.array(spots) * PX_PER_MM - CROP_CENTRE_PX).astype(int)
-        logits = run("words", np.stack([window(self.darkness, *corner, *CROP_PX) for corner in corners]))
+        corners = np.round(np.array(spots)[:, None] * PX_PER_MM - CROP_CENTRE_PX + _GLANCES_PX).astype(int)
+        logits = run("words", np.stack([window(self.darkness, *at, *CROP_PX) for at in corners.reshape(-1, 2)]))
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        odds /= odds.sum(axis=1, keepdims=True)
+        odds = (odds / odds.sum(axis=1, keepdims=True)).reshape(len(spots), len(_GLANCES_PX), -1).mean(axis=1)
         words = [
             Word(VOCABULARY[each.argmax()], *spot, float(each.max())) for spot, each in zip(spots, odds, strict=True)
         ]
@@ -79,11 +82,7 @@ class Survey:
         return tuple(kept)
 
     def pulses(self) -> tuple[Pulse, ...]:
-        return tuple(
-            Pulse(x_mm, y_mm, float(10 * np.exp(height)), float(5 * np.exp(width)), bool(step > 0.5))
-            for x_mm, y_mm in self._spots(_PULSE, 0.3)
-            for height, width, step in [self.maps[_PULSE_HEIGHT : _PULSE_STEP + 1, int(y_mm), int(x_mm)]]
-        )
+        return tuple(filter(None, (measure_pulse(self.darkness, *spot) for spot in self._spots(_PULSE, 0.2))))
 
     def _spots(self, channel: int, least: float) -> list[tuple[float, float]]:
         heat = sigmoid(self.maps[channel])
