@@ -79,7 +79,8 @@ def command(rows: int, models: int, rows_each: int = 1) -> None:
 def main() -> None:
     frame = table(1_000_000)
     counts(*(pd.factorize(frame[column], sort=True)[0] for column in ("label", "predicted")), "integers")
-    counts(*(frame[column].to_numpy(object) for column in ("label", "predicted")), "strings")
+    counts(*(frame[column].to_numpy(object) for column in ("label", "predicted")), "Python strings")
+    counts(*(frame[column].to_numpy(str) for column in ("label", "predicted")), "NumPy strings")
     bootstrap()
     command(2822, 1)
     command(2822, 11)

@@ -12,6 +12,7 @@ import pandas as pd
 
 from corotrace.errors import UsageError
 from corotrace.metrics.classes import MAX_CLASSES, OVERALL, in_order
+from corotrace.metrics.factors import factorize
 
 CELLS = ("tp", "fp", "fn", "tn")
 TALLIES = (*CELLS, "support")
@@ -75,9 +76,7 @@ RATES = {
 
 def confusion_matrix(actual: Any, predicted: Any) -> pd.DataFrame:
     """Cases by actual class (rows) and predicted class (columns). Pairs with None or NaN are left out."""
-    (rows, row_names), (columns, column_names) = (
-        pd.factorize(side if hasattr(side, "dtype") else np.array(side, object)) for side in (actual, predicted)
-    )
+    (rows, row_names), (columns, column_names) = factorize(actual), factorize(predicted)
     if len(rows) != len(columns):
         raise UsageError(f"There are {len(rows):,} actual and {len(columns):,} predicted labels.")
     by_name = {str(name): name for name in dict.fromkeys([*row_names.tolist(), *column_names.tolist()])}
@@ -85,7 +84,10 @@ def confusion_matrix(actual: Any, predicted: Any) -> pd.DataFrame:
         raise UsageError(f"There are {len(by_name):,} classes; the limit is {MAX_CLASSES}.")
     # Code -1 is a missing label: it is counted in a first row and column, which are dropped.
     height, width = len(row_names) + 1, len(column_names) + 1
-    tally = np.bincount(rows * width + columns + width + 1, minlength=height * width).reshape(height, width)
+    rows *= width
+    rows += columns
+    rows += width + 1
+    tally = np.bincount(rows, minlength=height * width).reshape(height, width)
     names = [by_name[name] for name in in_order(by_name)]
     matrix = pd.DataFrame(tally[1:, 1:], row_names, column_names).reindex(index=names, columns=names, fill_value=0)
     return matrix.rename_axis(index="actual", columns="predicted")

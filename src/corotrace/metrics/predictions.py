@@ -9,6 +9,7 @@ import pandas as pd
 
 from corotrace.errors import UsageError
 from corotrace.metrics.classes import AVERAGES, MAX_CLASSES, OVERALL, SCORE_PREFIX, in_order, listed, parts
+from corotrace.metrics.factors import factorize
 
 DEFAULT_NAMES = {"design": "all", "model": "model", "draw": ""}
 DECISION_THRESHOLD = 0.5
@@ -84,7 +85,7 @@ class Runs:
 
 def coded(column: pd.Series, sort: bool = False) -> tuple[np.ndarray, list[str]]:
     """Each cell's place in the list of names, and -1 where it is blank."""
-    codes, values = pd.factorize(column)
+    codes, values = factorize(column)
     names = [str(int(value) if isinstance(value, float) and value.is_integer() else value) for value in values.tolist()]
     kept = list(dict.fromkeys(filter(None, sorted(names) if sort else names)))
     places = dict(zip(kept, range(len(kept)), strict=True))
