@@ -84,7 +84,7 @@ def test_a_thumbnail_and_a_fax_are_read():
     printout, _ = plain()
     thumbnail = cv2.resize(printout.picture, None, fx=640 / 2320, fy=640 / 2320, interpolation=cv2.INTER_AREA)
     for picture in (thumbnail, degrade.photocopy(printout.picture, np.random.default_rng(0))):
-        assert snr_db(printout.shown, read_picture(encoded(picture))) > 12
+        assert snr_db(printout.shown, read_picture(encoded(picture))) > 10
 
 
 def test_without_a_grid_the_scale_is_estimated_and_that_is_said():

@@ -12,7 +12,8 @@ def test_ink_lies_where_speed_and_gain_put_it(mm_per_s, mm_per_mv):
     signals = np.zeros((12, 5000), np.float32)
     signals[0, 250:500] = 1
     bare = Paper(major_strength=0, minor_strength=0)
-    printout = print_ecg(Ecg(signals), "3x4", Style(bare, 8, mm_per_s, mm_per_mv, pulse="none", label_offset_mm=None))
+    style = Style(bare, 8, mm_per_s, mm_per_mv, pulse="none", separator="none", label_offset_mm=None)
+    printout = print_ecg(Ecg(signals), "3x4", style)
     left_mm, zero_mm = printout.curves[0].points[0]
     plateau = printout.picture[round(8 * (zero_mm - mm_per_mv)), :, 0] < 128
     assert np.flatnonzero(plateau)[[0, -1]] / 8 - left_mm == pytest.approx([mm_per_s / 2, mm_per_s], abs=0.3)

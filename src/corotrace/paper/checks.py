@@ -19,13 +19,14 @@ _MOST_MISSING = 0.04
 _LEAST_OF_CROPPED = 0.88
 # A tight crop touches the ends of the rows, and loses nothing by it.
 _LOOSE_END_MM = 4
+_FLAT_MM = 0.4
 _SHARED_INK_MM = 5
 _OUT_OF_STEP = 0.25
 
 
 def check_cells(cells: tuple[Cell, ...], flaws: tuple[Flaw, ...]) -> tuple[str, ...]:
     """The doubts about a page. Raises InputError where so much is unsure that no numbers should be given."""
-    if all(np.nanstd(cell.stretch.y_mm) < 0.12 for cell in cells):
+    if np.median([np.ptp(np.nanpercentile(cell.stretch.y_mm, (1, 99))) for cell in cells]) < _FLAT_MM:
         raise InputError("the traces are flat lines")
     if np.median([_unsureness(cell) for cell in cells]) > 2.5 * _UNSURE:
         raise InputError("the traces are too unclear to follow")

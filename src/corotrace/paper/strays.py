@@ -26,9 +26,9 @@ def without_strays(rows: tuple[Row, ...], words: tuple[Word, ...]) -> tuple[Row,
     beating = np.where(np.eye(len(rows)), 0, energies @ energies.T).max(axis=1) > _IN_STEP
     labels = [word for word in words if word.text in LEAD_LABELS and word.confidence > 0.9]
     names = [{word.text for word in labels if _names(word, row)} for row in rows]
-    # A blot on a ruled line passes for "I", but another row will then have that name already.
-    taken = set().union(*compress(names, beating))
-    named = [bool(own if moves else own - taken) for own, moves in zip(names, moving, strict=True)]
+    # A blot on a ruled line passes for "I", so a flat row counts only where the page has a name to spare.
+    spare = len(set().union(*names)) > beating.sum()
+    named = np.array([bool(own) for own in names]) & (moving | spare)
     return tuple(compress(rows, beating | named))
 
 

@@ -16,7 +16,7 @@ def draw_paper(
         distance_px = np.abs((mm + every_mm / 2) % every_mm - every_mm / 2) * px_per_mm
         width_px = width_mm * px_per_mm
         cover = np.clip(width_px / 2 + 0.5 - distance_px, 0, min(1, width_px)).astype(np.float32)
-        cover *= np.exp(rng.normal(0, paper.unevenness, mm.size))[np.round(mm / every_mm).astype(int)]
+        cover *= np.exp(rng.normal(0, paper.unevenness, mm.size)).take(np.round(mm / every_mm).astype(int), mode="wrap")
         return cover[None] if axis == 0 else cover[:, None]
 
     def mesh(every_mm: float, width_mm: float, dots_mm: float | None, strength: float) -> np.ndarray:
