@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from corotrace.batch.executors import make_job
 from corotrace.batch.pool import Worker
-from corotrace.batch.worker import IDLE_EXIT_S, Reply
+from corotrace.batch.worker import IDLE_EXIT_S, Reply, describe_bug
 from corotrace.errors import InputError
 
 T = TypeVar("T")
@@ -87,6 +87,8 @@ class Desk:
             self._dismiss()
             cause = "took too long" if isinstance(error, TimeoutError) else "crashed, or ran out of memory"
             return Reply(error=f"the process that worked on it {cause}")
+        except Exception as error:  # Whoever waits for this call must get an answer, even if its reply is unreadable.
+            return Reply(error=describe_bug(error))
 
     def _dismiss(self) -> None:
         if self._worker:

@@ -12,7 +12,7 @@ from typing import Any
 
 from corotrace.batch import OutputFolder, write_atomically
 from corotrace.batch.worker import Reply
-from corotrace.errors import OutputError, UsageError
+from corotrace.errors import CorotraceError, OutputError, UsageError
 from corotrace.web.desk import Desk
 from corotrace.web.uploads import below
 from corotrace.web.viewing import give_way
@@ -95,4 +95,7 @@ def _watched(work: Callable[[Progress], Finished], progress_file: Path) -> Finis
                 write_atomically(progress_file, json.dumps({"stage": label, "done": done, "total": total}))
 
     give_way()
-    return work(progress)
+    try:
+        return work(progress)
+    except CorotraceError as error:  # A subclass with arguments of its own would not survive the way back.
+        raise UsageError(str(error)) from None

@@ -35,5 +35,5 @@ export function drawProblems({ problems, problem_count: all, ready }) {
 
 export const drawCommand = (command) => [
   html("h3", {}, "The same in a terminal", button("Copy", () => navigator.clipboard.writeText(command).then(() => toast("Copied.")), { icon: "copy", quiet: true })),
-  html("pre", {}, command),
+  html("pre", {}, command.split(/( )/).map((word) => (word === " " ? word : html("span", {}, word)))),
 ];

@@ -121,7 +121,7 @@ export class Form {
         ]),
       [...shown].map((sheet) => sheet.draw(this.offered(sheet), this.redraw)),
       html("p", { class: "caption" }, this.isStudy
-        ? "With ECGs, a clinical column is used only if you mark it as a feature. Without them, every usable column is, unless you mark some."
+        ? "With ECGs, a clinical column is used only if its role is Feature (--features). Without them, all are, except those set to Ignore (--ignore)."
         : "Predictions are found by their headings: predicted, and p_CLASS for each class."),
     ];
   }
