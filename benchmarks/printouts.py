@@ -15,7 +15,7 @@ from benchmarks.pages import RIGHT_ABOVE_DB, scorer
 from corotrace.errors import InputError
 from corotrace.layouts import CHEST_LEADS
 from corotrace.paper.page import Page, PageOptions
-from corotrace.paper.read import page_of
+from corotrace.paper.read import pages_of
 from corotrace.paper.sheet import Sheet
 from corotrace.synth import degrade
 from corotrace.synth.printer import Printout, print_ecg
@@ -67,7 +67,7 @@ def faults(page: Page, printout: Printout, layout: str, style: Style) -> tuple[s
 def outcome(seed: int) -> Outcome:
     picture, printout, layout, style = printed(seed)
     try:
-        page = page_of(Sheet(picture), PageOptions())
+        [page] = pages_of([Sheet(picture)], PageOptions())
     except InputError:
         return Outcome(seed, ("failed",))
     score = scorer()["score_page"]("", printout.shown.signals, page.to_ecg().signals, "")

@@ -11,7 +11,7 @@ from corotrace.ecg import LEADS, Ecg
 from corotrace.errors import InputError
 from corotrace.layouts import LAYOUTS, ORDERS
 from corotrace.paper.page import PageOptions
-from corotrace.paper.read import page_of
+from corotrace.paper.read import pages_of
 from corotrace.paper.sheet import Sheet
 from corotrace.paper.strays import without_strays
 from corotrace.paper.tracing import Pulse, Row, Tracing, Word
@@ -35,7 +35,7 @@ def traced(ecg=ECG, layout="3x4+1", **style):
 
 
 def read(tracing, **options):
-    return page_of(Sheet(tracing), PageOptions(**options))
+    return pages_of([Sheet(tracing)], PageOptions(**options))[0]
 
 
 def relabelled(tracing, **names):

@@ -11,7 +11,8 @@ from PIL import Image
 from corotrace.ecg import LEADS, Ecg
 from corotrace.errors import InputError
 from corotrace.layouts import Layout
-from corotrace.paper import clean_picture, clean_steps, read_pdf, read_picture
+from corotrace.paper import clean_picture, clean_steps
+from corotrace.paper.document import Document
 from corotrace.paper.page import PageOptions
 from corotrace.pen import CLEAN_PX_PER_MM
 from corotrace.synth import degrade
@@ -26,10 +27,15 @@ def encoded(picture):
     return cv2.imencode(".bmp", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR) if picture.ndim == 3 else picture)[1].tobytes()
 
 
-def as_pdf(*printouts):
+def read_picture(content, options=PageOptions()):
+    [page] = Document(content, is_pdf=False).pages(options)
+    return page
+
+
+def read_bound(kind, *printouts):
     first, *rest = (Image.fromarray(printout.picture) for printout in printouts)
-    first.save(file := io.BytesIO(), "PDF", save_all=True, append_images=rest, resolution=203.2, quality=90)
-    return file.getvalue()
+    first.save(file := io.BytesIO(), kind, save_all=True, append_images=rest, resolution=203.2)
+    return Document(file.getvalue(), is_pdf=kind == "PDF").pages(PageOptions())
 
 
 def snr_db(shown, page):
@@ -102,9 +108,10 @@ def test_six_limb_rows_are_incomplete_and_no_chest_lead_is_invented():
     assert np.isnan(page.to_ecg().signals[6:]).all()
 
 
-def test_a_pdf_joins_the_sheets_of_one_ecg_and_keeps_the_next_apart():
+@pytest.mark.parametrize("kind", ["PDF", "TIFF"])
+def test_the_sheets_of_one_ecg_are_joined_and_the_next_is_kept_apart(kind):
     halves = [print_ecg(ECG, Layout(6, 1), first_lead=first) for first in (0, 6)]
-    joined, other = read_pdf(as_pdf(*halves, print_ecg(simulate("RCA", 4))))
+    joined, other = read_bound(kind, *halves, print_ecg(simulate("RCA", 4)))
     assert (joined.layout, other.layout) == ("12x1", "3x4+1")
     assert snr_db(ECG, joined) > 17
 

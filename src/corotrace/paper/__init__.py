@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from corotrace.paper.clean import clean_picture, clean_steps
     from corotrace.paper.picture import open_picture
-    from corotrace.paper.read import read_pdf, read_picture
+    from corotrace.paper.read import read_picture
 
-__all__ = ["clean_picture", "clean_steps", "open_picture", "read_pdf", "read_picture"]
+__all__ = ["clean_picture", "clean_steps", "open_picture", "read_picture"]
 
 _MODULES = {
     "clean_picture": "clean",
     "clean_steps": "clean",
     "open_picture": "picture",
-    "read_pdf": "read",
     "read_picture": "read",
 }
 

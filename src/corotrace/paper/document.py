@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from corotrace.paper.page import Page, PageOptions
-from corotrace.paper.picture import open_picture
-from corotrace.paper.read import page_of, pages_of
+from corotrace.paper.picture import picture_sheets
+from corotrace.paper.read import pages_of
 from corotrace.paper.sheet import Sheet
+from corotrace.paper.tracing import Tracing
 
 # A scanned sheet takes some 40 MB, so those of a longer PDF are let go as they are read.
 _MOST_SHEETS_HELD = 6
@@ -30,8 +31,7 @@ class Document:
     def pages(self, options: PageOptions) -> list[Page]:
         """One page for each ECG."""
         if self._latest is None or self._latest[0] != options:
-            sheets = self._sheets()
-            self._latest = options, pages_of(sheets, options) if self._is_pdf else [page_of(next(sheets), options)]
+            self._latest = options, pages_of(self._sheets(), options)
         return self._latest[1]
 
     def picture(self) -> np.ndarray | None:
@@ -39,16 +39,19 @@ class Document:
         return next((sheet.content for sheet in self._sheets() if isinstance(sheet.content, np.ndarray)), None)
 
     def _sheets(self) -> Iterator[Sheet]:
-        if not self._held and not self._is_pdf:
-            self._held, self.has_picture = [Sheet(open_picture(self._source))], True
         if self._held:
             yield from self._held
             return
-        from corotrace.paper.pdf import pdf_sheets
-
         seen: list[Sheet] = []
-        for sheet in map(Sheet, pdf_sheets(self._source)):
+        for sheet in map(Sheet, self._contents()):
             seen = [*seen[:_MOST_SHEETS_HELD], sheet]
             self.has_picture |= isinstance(sheet.content, np.ndarray)
             yield sheet
         self._held = seen if len(seen) <= _MOST_SHEETS_HELD else []
+
+    def _contents(self) -> Iterator[Tracing | np.ndarray]:
+        if not self._is_pdf:
+            return picture_sheets(self._source)
+        from corotrace.paper.pdf import pdf_sheets
+
+        return pdf_sheets(self._source)

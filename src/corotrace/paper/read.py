@@ -31,22 +31,11 @@ class NoTracesError(InputError):
 
 def read_picture(source: Path | bytes, options: PageOptions = PageOptions()) -> Page:
     """Read the ECG on a photo, scan or screenshot."""
-    return page_of(Sheet(open_picture(source)), options)
-
-
-def read_pdf(source: Path | bytes, options: PageOptions = PageOptions()) -> list[Page]:
-    """Read every ECG in a PDF."""
-    from corotrace.paper.pdf import pdf_sheets
-
-    return pages_of(map(Sheet, pdf_sheets(source)), options)
-
-
-def page_of(sheet: Sheet, options: PageOptions) -> Page:
-    return called_incomplete(_read_sheet(sheet, options)[0])
+    return pages_of([Sheet(open_picture(source))], options)[0]
 
 
 def pages_of(sheets: Iterable[Sheet], options: PageOptions) -> list[Page]:
-    """The ECGs on a PDF's sheets. Consecutive sheets that hold different leads make one ECG."""
+    """The ECGs on a document's sheets. Consecutive sheets that hold different leads make one ECG."""
     groups: list[list[tuple[Page, Layout]]] = []
     errors: dict[int, InputError] = {}
     for number, sheet in enumerate(sheets, 1):
@@ -59,13 +48,11 @@ def pages_of(sheets: Iterable[Sheet], options: PageOptions) -> list[Page]:
             groups[-1].append(part)
         else:
             groups.append([part])
-    unread = [
-        f"page {n} of the PDF was not read: {error}"
-        for n, error in errors.items()
-        if not isinstance(error, NoTracesError)
-    ]
+    unread = [f"page {n} was not read: {error}" for n, error in errors.items() if not isinstance(error, NoTracesError)]
+    if not groups and len(errors) == 1:
+        raise errors[1]
     if not groups:
-        raise InputError("; ".join(unread) or "no ECG traces were found in the PDF")
+        raise InputError("; ".join(unread) or "no ECG traces were found on any page")
     pages = [called_incomplete(_joined(group)[0]) for group in groups]
     return [replace(page, doubts=(*page.doubts, *unread)) for page in pages]
 
