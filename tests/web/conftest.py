@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 # Nothing here is timed, so this only has to outlast a very busy machine.
-PATIENCE_S = 300
+PATIENCE_S = 600
 
 
 def patiently():

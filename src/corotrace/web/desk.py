@@ -24,7 +24,8 @@ _STOPPED = Reply(error="corotrace has stopped")
 class Desk:
     """Does one call after another, all in the same process, which is started by the first."""
 
-    def __init__(self, timeout_s: float | None) -> None:
+    def __init__(self, timeout_s: float | None, tries: int = 1) -> None:
+        self._tries = tries
         self._job = make_job(operator.call, timeout_s)
         self._calls: queue.Queue[tuple[Callable[[], Any], Future[Reply]] | None] = queue.Queue()
         self._worker: Worker | None = None
@@ -72,23 +73,27 @@ class Desk:
                 return self._dismiss()
             call, reply = order
             wanted = reply.set_running_or_notify_cancel()
-            outcome = self._call(call) if wanted and not self._closed else _STOPPED
+            outcome = self._call(call) if wanted else _STOPPED
             self._calls.task_done()
             if wanted:
                 reply.set_result(outcome)
 
     def _call(self, call: Callable[[], Any]) -> Reply:
-        if self._worker and self._worker.process.poll() is not None:
-            self._dismiss()
-        self._worker = self._worker or Worker()
-        try:
-            return self._worker.call(self._job, pickle.dumps(call))
-        except (EOFError, OSError) as error:
-            self._dismiss()
-            cause = "took too long" if isinstance(error, TimeoutError) else "crashed, or ran out of memory"
-            return Reply(error=f"the process that worked on it {cause}")
-        except Exception as error:  # Whoever waits for this call must get an answer, even if its reply is unreadable.
-            return Reply(error=describe_bug(error))
+        for _ in range(self._tries):
+            if self._closed:
+                return _STOPPED
+            if self._worker and self._worker.process.poll() is not None:
+                self._dismiss()
+            self._worker = self._worker or Worker()
+            try:
+                return self._worker.call(self._job, pickle.dumps(call))
+            except (EOFError, OSError) as error:
+                self._dismiss()
+                if isinstance(error, TimeoutError):
+                    return Reply(error=f"gave no result in {self._job.timeout_s:g} s and was stopped")
+            except Exception as error:  # Whoever waits for this call must get an answer, even if none can be read.
+                return Reply(error=describe_bug(error))
+        return Reply(error="the process that worked on it crashed, or ran out of memory")
 
     def _dismiss(self) -> None:
         if self._worker:

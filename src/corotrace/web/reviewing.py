@@ -9,6 +9,7 @@ from operator import call
 from typing import Any, TypeVar
 
 from corotrace.batch.executors import on_this_machine
+from corotrace.batch.pool import TRIES
 from corotrace.batch.runner import TIMEOUT_S, core_count
 from corotrace.batch.worker import Reply
 from corotrace.errors import UsageError
@@ -28,7 +29,7 @@ class Reviewing:
 
     def __init__(self, listing: Listing, model: str | None, jobs: int | None, stack: ExitStack) -> None:
         self._listing = listing
-        self._desks = Desk(TIMEOUT_S), Desk(TIMEOUT_S)
+        self._desks = Desk(TIMEOUT_S, TRIES), Desk(TIMEOUT_S, TRIES)
         for desk in self._desks:
             stack.callback(desk.close)
         self._warm = self._desks[0].submit(partial(viewing.warm_up, model))

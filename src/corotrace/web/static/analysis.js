@@ -172,7 +172,7 @@ export function analysisPage(command) {
   }
 
   function drawSummary() {
-    fill(verdict, drawVerdict(check));
+    fill(verdict, drawVerdict(running ? { missing: "The form is locked while the job runs. The other pages stay usable." } : check));
     runButton.disabled = running || Boolean(activity) || !check?.ready;
     // What was found stays in place while the next check runs, so that the page does not jump.
     if (!check) return;

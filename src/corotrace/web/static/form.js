@@ -91,7 +91,7 @@ export class Form {
     return html("fieldset", { class: "ticks" }, html("legend", {}, legend), about.map(([each, text]) =>
       html("label", { title: text },
         html("input", { type: "checkbox", id: `${name}-${each}`, value: each, checked: (this.values[name] || usual).includes(each), onchange }),
-        html("b", {}, titles[each] ?? each), html("small", {}, text.replace(/^[a-z]\w/, (start) => start[0].toUpperCase() + start[1])))));
+        html("b", {}, titles[each] ?? each), html("small", {}, text.replace(/^(?!k )./, (first) => first.toUpperCase())))));
   }
 
   drawColumns({ groups }) {
