@@ -124,11 +124,6 @@ def is_companion(path: Path) -> bool:
     return name.endswith(_WFDB_SIGNAL_SUFFIXES) and any(path.with_suffix(end).exists() for end in (".hea", ".HEA"))
 
 
-def is_page(path: Path) -> bool:
-    """Whether a file is a picture or a PDF, by its suffix."""
-    return (kind := FORMATS.get(path.suffix.lower())) is not None and kind.is_page
-
-
 def own_files(path: Path) -> list[Path]:
     """The file, and for a WFDB header the signal files beside it."""
     try:

@@ -19,8 +19,8 @@ Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 SKIPPED = "skipped.txt"
 CORRECTED = "a saved correction was applied"
-# A PDF may hold hundreds of pages. Scanned in black and white, a MB of them takes this long on a slow core.
-PDF_S_PER_MB = 30
+# A PDF or a TIFF may hold hundreds of pages. Scanned in black and white, a MB of them takes this long on a slow core.
+PAGES_S_PER_MB = 30
 
 
 class RunOptions(TypedDict, total=False):
@@ -150,8 +150,9 @@ def content_key(path: Path, options: ReadOptions, *others: str) -> str:
 
 def time_limit_s(files: Iterable[InputFile]) -> float:
     """How long any one of these files may take before it counts as a hang."""
-    pdfs = (file.path for file in files if file.location.lower().endswith(".pdf"))
-    return TIMEOUT_S + PDF_S_PER_MB * max((path.stat().st_size // 10**6 for path in pdfs if path.is_file()), default=0)
+    stacks = (file.path for file in files if file.location.lower().endswith((".pdf", ".tif", ".tiff")))
+    largest_mb = max((path.stat().st_size // 10**6 for path in stacks if path.is_file()), default=0)
+    return TIMEOUT_S + PAGES_S_PER_MB * largest_mb
 
 
 def read_all(path: Path, options: ReadOptions) -> list[Reading]:

@@ -9,7 +9,7 @@ from corotrace.workflows.common import ReadKeywords, read_options
 
 
 def read(path: str | Path, **options: Unpack[ReadKeywords]) -> list[Reading]:
-    """The ECGs in a picture, a PDF or a signal file: one, unless it is a PDF that holds several. Nothing is written.
+    """The ECGs in a picture, a PDF or a signal file: one, unless a PDF or a TIFF holds several.
 
     The keywords are those of `digitize` that concern the input. Raises `InputError`, with the cause, for a file that
     gives no ECG.
