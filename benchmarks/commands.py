@@ -32,7 +32,7 @@ given = pathlib.Path(sys.argv[1])
 for path in given.rglob("*.*") if given.is_dir() else [given]:
     if path.suffix == ".hea":
         import wfdb
-        wfdb.read_record(str(path.with_suffix("")))
+        wfdb.read_record(path, layout="uniform")
     elif path.suffix == ".pdf":
         import pypdfium2
         [page.render(200 / 72) for page in pypdfium2.PdfDocument(path)]
