@@ -10,8 +10,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures
 
 from corotrace.errors import UsageError
+from corotrace.models import territory
 from corotrace.models.catalogue import CATALOGUE, from_estimator
-from corotrace.models.classifier import Shape
+from corotrace.models.classifier import ModelOptions, Shape
 from corotrace.models.fitting import fit
 from corotrace.models.saved import Column, Manifest, load_model, model_files
 from corotrace.reading import Reading
@@ -65,6 +66,19 @@ def test_an_ecg_model_of_the_first_format_still_reads_ecgs():
     model = load_model(SAMPLES / "version-1-ecg")
     rows = [model.represent(Reading(simulate(label, seed))) for seed, label in enumerate(model.classes, 201)]
     assert model.decide(model.predict(np.array(rows))) == ["NOR", "LAD", "RCA"]
+
+
+def test_a_transfer_model_brings_its_networks_and_so_outlives_the_shipped_ones(tmp_path, tree, monkeypatch):
+    view, reading = CATALOGUE["transfer"].represent(ModelOptions()), Reading(simulate("LAD", 0))
+    expected = view.compute(reading)
+    for name, content in view.files().items():
+        (tmp_path / name).write_bytes(content)
+    saved(tmp_path, tree, replace(MANIFEST, reads_as="transfer", representation=view.key))
+    monkeypatch.setattr(territory, "shipped_networks", lambda: [b"another release"])
+    assert np.array_equal(load_model(tmp_path).represent(reading), expected)
+    (tmp_path / "network-01.onnx").unlink()
+    with pytest.raises(UsageError, match="a file of its network has changed"):
+        load_model(tmp_path)
 
 
 def test_a_model_that_would_call_a_function_is_refused(tmp_path, tree):

@@ -1,8 +1,8 @@
 """The views of an ECG that need no more than the default install."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from hashlib import sha256
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from corotrace.batch.runner import Runner, core_count
 from corotrace.beats import FEATURE_NAMES, Beats, features, find_beats
 from corotrace.errors import InputError
+from corotrace.models import territory
 from corotrace.models.classifier import ModelOptions, Representation
 from corotrace.reading import Reading
 
@@ -32,10 +33,8 @@ def _features(reading: Reading) -> np.ndarray:
     return features(beats_of(reading))
 
 
-def _embedding(reading: Reading) -> np.ndarray:
-    from corotrace.models import territory
-
-    return territory.embed(beats_of(reading))
+def _embedding(networks: Sequence[bytes], reading: Reading) -> np.ndarray:
+    return territory.embed(beats_of(reading), networks)
 
 
 def beat_features(options: ModelOptions) -> Representation:
@@ -45,7 +44,11 @@ def beat_features(options: ModelOptions) -> Representation:
 
 
 def embedding(options: ModelOptions) -> Representation:
-    """The last hidden layer of the shipped network."""
-    from corotrace.models import territory
-
-    return Representation(f"embedding-{territory.fingerprint()}", _embedding)
+    """What the shipped networks make of an ECG. A saved model has its own copies, and so outlives their next version."""
+    if options.saved_in:
+        networks = [path.read_bytes() for path in sorted(options.saved_in.glob("network-??.onnx"))]
+    else:
+        networks = territory.shipped_networks()
+    files = {f"network-{number:02}.onnx": content for number, content in enumerate(networks, 1)}
+    key = f"embedding-{sha256(b''.join(networks)).hexdigest()[:16]}"
+    return Representation(key, partial(_embedding, networks), files=files.copy)

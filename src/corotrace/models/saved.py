@@ -179,5 +179,7 @@ def _representation(manifest: Manifest, folder: Path) -> Representation | None:
     options = ModelOptions(manifest.image, manifest.fine_tune, saved_in=folder.absolute())
     representation = CATALOGUE[manifest.reads_as].represent(options)
     if representation.key != manifest.representation:
-        raise UsageError("it was fitted on other ECG features than this corotrace computes; run its study again")
+        raise UsageError(
+            "it was fitted on other ECG features, or a file of its network has changed; run its study again"
+        )
     return representation

@@ -1,5 +1,6 @@
 """The shipped model: which coronary territory an ECG points to. See docs/model-card.md."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,15 @@ from corotrace.errors import InputError
 from corotrace.models.territory_doubts import signal_doubts, verdict_doubts
 from corotrace.models.territory_evidence import Evidence, evidence_for
 from corotrace.models.territory_input import network_input
-from corotrace.models.territory_networks import CLASSES, FLAGS, fingerprint, run_networks, run_trees, settings
+from corotrace.models.territory_networks import (
+    CLASSES,
+    FLAGS,
+    run_files,
+    run_networks,
+    run_trees,
+    settings,
+    shipped_networks,
+)
 
 __all__ = [
     "CLASSES",
@@ -18,8 +27,8 @@ __all__ = [
     "assess",
     "embed",
     "explain",
-    "fingerprint",
     "recording_doubts",
+    "shipped_networks",
     "thresholds",
 ]
 
@@ -66,9 +75,13 @@ def explain(beats: Beats, verdict: Verdict) -> tuple[Evidence, ...]:
     return () if verdict.predicted == "NOR" else evidence_for(beats, verdict.predicted.split("+"))
 
 
-def embed(beats: Beats) -> np.ndarray:
-    """What the networks make of an ECG, for a small model to learn from: all their outputs, and a hidden layer."""
-    return np.concatenate(_run(beats))
+def embed(beats: Beats, networks: Sequence[bytes] = ()) -> np.ndarray:
+    """What the networks make of an ECG, for a small model to learn from: all their outputs, and a hidden layer.
+
+    `networks` are ONNX files to run in place of the shipped ones, such as those that an earlier release shipped.
+    """
+    mv, rhythm = network_input(beats)
+    return np.hstack(run_files(networks or shipped_networks(), mv[None], rhythm[None]))[0]
 
 
 def thresholds() -> dict[str, float]:

@@ -1,7 +1,7 @@
 """The shipped territory model's files, and how to run them."""
 
-import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -37,26 +37,35 @@ def settings() -> Settings:
     return Settings(**json.loads((FOLDER / "settings.json").read_bytes()))
 
 
-@cache
-def fingerprint() -> str:
-    """A short text that changes whenever the model does."""
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(FOLDER.iterdir()))).hexdigest()[:16]
+def shipped_networks() -> list[bytes]:
+    """The content of each network's ONNX file."""
+    return [_file(name) for name in settings().networks]
 
 
 def run_networks(beats: np.ndarray, rhythm: np.ndarray, count: int | None = None) -> tuple[np.ndarray, np.ndarray]:
     """For (n, 12, 80) beats and (n, 3) rhythms: the mean log odds of the first `count` networks, or of all,
     and the last hidden layer of the first."""
-    results = [_session(name).run(None, {"beats": beats, "rhythm": rhythm}) for name in settings().networks[:count]]
+    return run_files([_file(name) for name in settings().networks[:count]], beats, rhythm)
+
+
+def run_files(networks: Sequence[bytes], beats: np.ndarray, rhythm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `run_networks`, for these ONNX files."""
+    results = [_session(network).run(None, {"beats": beats, "rhythm": rhythm}) for network in networks]
     return np.mean([log_odds for log_odds, _ in results], axis=0), results[0][1]
 
 
 def run_trees(features: np.ndarray) -> np.ndarray:
     """The boosted trees' log odds for each class, from (n, features)."""
-    return _session("trees").run(None, {"features": features})[0]
+    return _session(_file("trees")).run(None, {"features": features})[0]
 
 
 @cache
-def _session(name: str) -> Any:
+def _file(name: str) -> bytes:
+    return (FOLDER / f"{name}.onnx").read_bytes()
+
+
+@cache
+def _session(content: bytes) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -64,4 +73,4 @@ def _session(name: str) -> Any:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     # The higher levels reorder memory for wide convolutions, which these are not.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
-    return onnxruntime.InferenceSession(FOLDER / f"{name}.onnx", options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
