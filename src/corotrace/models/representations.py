@@ -44,7 +44,7 @@ def beat_features(options: ModelOptions) -> Representation:
 
 
 def embedding(options: ModelOptions) -> Representation:
-    """What the shipped networks make of an ECG. A saved model has its own copies, and so outlives their next version."""
+    """What the shipped networks make of an ECG. A saved model has its own copies, and so outlives them."""
     if options.saved_in:
         networks = [path.read_bytes() for path in sorted(options.saved_in.glob("network-??.onnx"))]
     else:
