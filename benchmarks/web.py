@@ -8,6 +8,7 @@ import argparse
 import statistics
 import tempfile
 from collections.abc import Callable, Iterable
+from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 
@@ -26,13 +27,11 @@ PHOTOS = 5
 
 
 def report(what: str, laps: Iterable[Lap]) -> None:
-    walls, cpus, memory = zip(*((lap.wall_s, lap.cpu_s, lap.server_mb) for lap in laps), strict=True)
+    walls, server, browser, memory = zip(*map(astuple, laps), strict=True)
+    medians = [f"{statistics.median(seconds):.2f} s" for seconds in (walls, server, browser)]
     slowest = f"{max(walls):.2f} s" if len(walls) > 1 else ""
-    print(
-        f"| {what} | {len(walls)} | {statistics.median(walls):.2f} s | {slowest} | {statistics.median(cpus):.2f} s "
-        f"| {max(memory):.0f} MB |",
-        flush=True,
-    )
+    cells = (what, len(walls), medians[0], slowest, *medians[1:], f"{max(memory):.0f} MB")
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 def drop(visit: Visit, path: Path) -> Lap:
@@ -166,8 +165,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     wanted = [parts[name] for name in parser.parse_args().parts or parts]
-    print("| Action | Times | Median | Slowest | CPU | Memory |")
-    print("|---" * 6 + "|")
+    print("| Action | Times | Median | Slowest | Server CPU | Browser CPU | Memory |")
+    print("|---" * 7 + "|")
     with tempfile.TemporaryDirectory() as name, chromium() as browser:
         given = list(jobs(Path(name), 1))
         for part in wanted:

@@ -29,8 +29,8 @@ OPEN = ".tab:not([hidden], [aria-busy=true])"
 @dataclass(frozen=True)
 class Lap:
     wall_s: float
-    cpu_s: float
-    """Of the server, its workers and the browser together."""
+    server_cpu_s: float
+    browser_cpu_s: float
     server_mb: float
 
 
@@ -41,7 +41,7 @@ class Visit:
     start: Lap
 
     def until(self, selector: str, text: str = "") -> None:
-        self.page.evaluate(UNTIL, [f"{OPEN} {selector}" if not selector.startswith("dialog") else selector, text])
+        self.page.evaluate(UNTIL, [selector if selector.startswith("dialog") else f"{OPEN} {selector}", text])
 
     def until_shown(self, name: str = "") -> None:
         self.until(".viewer[aria-busy=false] .ecg-file", name)
@@ -55,11 +55,11 @@ class Visit:
 
     def rest(self) -> None:
         """Until the server has done its reading ahead, as it would while a person looks at the page."""
-        while True:
-            before = _cpu_times(self.server)
-            time.sleep(0.4)
-            if _cpu_since(before, self.server) < 0.02:
-                return
+        quiet = 0
+        while quiet < 8:
+            time.sleep(0.05)
+            processes = (self.server, *self.server.children(recursive=True))
+            quiet = 0 if any(process.status() == psutil.STATUS_RUNNING for process in processes) else quiet + 1
 
 
 @contextlib.contextmanager
@@ -103,4 +103,5 @@ def _lap(server: psutil.Process, cpu: dict[int, float], started: float) -> Lap:
     for process in (server, *server.children(recursive=True)):
         with contextlib.suppress(psutil.Error):
             held += process.memory_info().rss
-    return Lap(wall_s, _cpu_since(cpu), held / 1e6)
+    server_cpu_s = _cpu_since(cpu, server)
+    return Lap(wall_s, server_cpu_s, _cpu_since(cpu) - server_cpu_s, held / 1e6)

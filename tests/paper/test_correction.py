@@ -77,9 +77,10 @@ def test_a_stroke_follows_its_trace_through_a_renaming():
     assert [mv_at(edited(PAGE, review), lead, 1.0) for lead in ("I", "II")] == pytest.approx([0.2, 2.0])
 
 
-def test_a_click_is_no_stroke():
-    with pytest.raises(UsageError, match="longer stretch"):
-        with_stroke(PAGE, Review(), 0, [20, 20], None)
+@pytest.mark.parametrize(("x_mm", "y_mm"), [([20, 20], None), ([20, 30], [20]), ([20, 30], [20, 4000])])
+def test_a_click_or_a_stroke_far_off_the_page_is_refused(x_mm, y_mm):
+    with pytest.raises(UsageError):
+        with_stroke(PAGE, Review(), 0, x_mm, y_mm)
 
 
 def test_erasing_a_whole_lead_makes_the_page_incomplete():

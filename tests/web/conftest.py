@@ -44,12 +44,10 @@ class Server:
 
     def ecgs(self):
         """What is listed of each ECG, by name, once every file has been read."""
-        revision, entries = -1, {}
-        for _ in patiently():
-            news = self.client.get("api/news", params={"since": revision}).json()
-            revision, entries = news["revision"], entries | {entry["id"]: entry for entry in news["entries"]}
-            if not news["opening"] and all(entry["ecgs"] or entry["gone"] for entry in entries.values()):
-                return {ecg["file"]: ecg | {"id": id} for id, entry in entries.items() for ecg in entry["ecgs"]}
+        answers = (self.client.get("api/news").json() for _ in patiently())
+        read = (news for news in answers if all(entry["ecgs"] or entry["gone"] for entry in news["entries"]))
+        entries = next(news["entries"] for news in read if not news["opening"])
+        return {ecg["file"]: ecg | {"id": entry["id"]} for entry in entries for ecg in entry["ecgs"]}
 
     def finish(self, job):
         states = (self.client.get(f"api/jobs/{job}").json() for _ in patiently())

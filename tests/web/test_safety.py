@@ -158,7 +158,8 @@ def test_uploads_and_workers_are_gone_however_the_server_ends(launch, ending):
     server = launch()
     server.client.put("api/dropped", params={"name": "patient.jpg"}, content=b"private")
     assert list(server.temporary.rglob("patient.jpg"))
-    assert (workers := server.workers())
+    workers = server.workers()
+    assert workers
     server.process.send_signal(getattr(signal, ending))
     assert server.process.wait() == (0 if ending == "SIGINT" else -signal.SIGKILL)
     server.outlive(workers, "corotrace-*")

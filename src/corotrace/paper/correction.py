@@ -16,6 +16,8 @@ FORMAT_VERSION = 1
 LABELS = tuple(dict.fromkeys(label for order in ORDERS.values() for label in order))
 # Redrawing every lead of a page by hand takes a hundredth of this.
 MAX_BYTES = 20_000_000
+# Beyond the edge of any page, at any speed and gain.
+MAX_STROKE_S, MAX_STROKE_MV = 600, 200
 
 Speed = Annotated[float, Field(ge=SPEED_RANGE_MM_PER_S[0], le=SPEED_RANGE_MM_PER_S[1])]
 Gain = Annotated[float, Field(ge=GAIN_RANGE_MM_PER_MV[0], le=GAIN_RANGE_MM_PER_MV[1])]
@@ -64,8 +66,8 @@ class Stroke(Value):
 
     lead: Label
     rhythm: bool
-    seconds: Annotated[tuple[Annotated[float, Field(ge=0, le=600)], ...], Field(min_length=2)]
-    mv: tuple[Annotated[float, Field(ge=-200, le=200)], ...] | None
+    seconds: Annotated[tuple[Annotated[float, Field(ge=0, le=MAX_STROKE_S)], ...], Field(min_length=2)]
+    mv: tuple[Annotated[float, Field(ge=-MAX_STROKE_MV, le=MAX_STROKE_MV)], ...] | None
     mm_per_s: Speed
     mm_per_mv: Annotated[float, Field(ge=-100, le=100)]
     """With `mm_per_s`, the scale at which it was drawn, so that it stays on its ink when the scale is changed."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from corotrace.errors import UsageError
 from corotrace.layouts import split_sign
-from corotrace.paper.correction import Name, Review, Stroke
+from corotrace.paper.correction import MAX_STROKE_MV, MAX_STROKE_S, Name, Review, Stroke
 from corotrace.paper.page import Page, Trace, called_incomplete
 
 # The leads of one column start closer together than this, and columns are at least 50 mm wide.
@@ -58,11 +58,14 @@ def with_stroke(page: Page, review: Review, index: int, x_mm: Sequence[float], y
     seconds, kept = np.unique(times, return_index=True)
     if seconds.size < 2 or len(y_mm or x_mm) != len(x_mm):
         raise UsageError("Mark a longer stretch of the trace.")
+    mv = ((trace.zero_mm - np.array(y_mm)[kept]) / trace.mm_per_mv).round(3) if y_mm else None
+    if seconds[-1] > MAX_STROKE_S or (mv is not None and np.abs(mv).max() > MAX_STROKE_MV):
+        raise UsageError("Keep the stroke on the page.")
     stroke = Stroke(
         lead=trace.lead,
         rhythm=trace.rhythm,
         seconds=tuple(seconds.tolist()),
-        mv=tuple(((trace.zero_mm - np.array(y_mm)[kept]) / trace.mm_per_mv).round(3).tolist()) if y_mm else None,
+        mv=None if mv is None else tuple(mv.tolist()),
         mm_per_s=page.mm_per_s,
         mm_per_mv=trace.mm_per_mv,
     )

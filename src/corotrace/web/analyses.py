@@ -159,7 +159,7 @@ class Analysis:
         }
 
     def _of_metrics(self, arguments: dict[str, Any]) -> tuple[Sequence[Problem], dict[str, Any]]:
-        result = evaluate(**arguments | {"resamples": 0})
+        result = evaluate(**dict(arguments, resamples=0))
         listed = set(map(str, result.problems))
         return result.problems, {
             "counts": {"model": len(ranked(result.evaluation))},

@@ -116,7 +116,7 @@ def _ask(here: Workspace, command: str, method: str, *arguments: Any) -> Any:
 
 def _call(here: Workspace, command: str, method: str, *arguments: Any) -> "partial[Any]":
     listed = tuple(entry.subject.file for entry in here.listing.entries())
-    material = Material(here.scratch / command, here.source and here.source.folder, listed)
+    material = Material(here.scratch / command, here.source.folder if here.source else None, listed)
     return partial(_at_the_desk, (command, material, here.study_keywords), method, *arguments)
 
 

@@ -18,7 +18,7 @@ from corotrace.workflows.assess import assess
 from corotrace.workflows.review import OpenFile, Shown, saved_model
 
 # Each holds its picture and its tracings, some 100 MB for a photo.
-_FILES_HELD = 3
+_FILES_HELD = 2
 # Enough to place a corner, on any screen.
 _PICTURE_SIDE_PX = 1600
 _NICENESS = 5
