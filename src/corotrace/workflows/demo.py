@@ -44,7 +44,7 @@ _ORANGE = Paper(colour=(255, 251, 243), grid_colour=(240, 140, 70))
 _GREEN = Paper(colour=(250, 254, 250), grid_colour=(80, 170, 120))
 _GREY = Paper(colour=(255, 255, 255), grid_colour=(130, 130, 130), minor_dotted=True, minor_mm=0.2)
 EXAMPLES = (
-    Example("anterior-photo.jpg", "LAD", "3x4+1", "photo", 1),
+    Example("anterior-photo.jpg", "LAD", "3x4+1", "photo", 49),
     Example("inferior-scan.jpg", "RCA", "3x4+3", "scan", 3, Style(paper=_ORANGE)),
     Example("lateral-6x2.png", "LCX", "6x2+1", "screen", 3, Style(paper=_GREEN, ink=(20, 40, 120))),
     Example("normal-photo.jpg", "NOR", "3x4+1", "photo", 7, Style(paper=_ORANGE, separator="bar")),
