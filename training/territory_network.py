@@ -1,20 +1,20 @@
 """One network of the territory model, and how it is fitted."""
 
-from dataclasses import dataclass
-
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from corotrace.models.territory_networks import CLASSES, FLAGS
 from training.territory_augment import SWAPS, spoil, swap_electrodes
+from training.territory_data import Examples
 
 BATCH, LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 128, 1e-2, 0.05, 0.2
 # The other labels only steady what is learnt, so they count for less than the classes.
 OTHER_LABEL_WEIGHT = 0.25
 # Readers disagree on borderline ECGs. Each label is therefore softened towards the network's own running
 # prediction for that record, made on differently spoilt copies (temporal ensembling, Laine and Aila 2017).
-OWN_SHARE, OWN_UPDATE = 0.5, 0.3
+OWN_SHARE, OWN_UPDATE = 0.3, 0.3
 
 # Leads as they lie round the heart, with aVR turned over, so that neighbours in this order are neighbours in space.
 _AROUND = [2, 5, 1, 3, 0, 4, 6, 7, 8, 9, 10, 11]
@@ -53,32 +53,25 @@ class Network(nn.Module):
         scaled = torch.stack([8 * mv, 20 * slope], dim=1)
         squeezed = 0.6 * torch.log(scaled + torch.sqrt(scaled * scaled + 1))
         shapes = self.shapes(squeezed.contiguous(memory_format=torch.channels_last))
-        leads = self._by_lead(self.lead, shapes.permute(0, 2, 3, 1), 320) + self.which_lead.to(shapes.dtype)
+        leads = self._by_lead(self.lead, shapes.permute(0, 2, 3, 1), 320) + self.which_lead
         edge = 0 * leads[:, :1]
         beside = [torch.cat([edge, leads[:, :-1]], dim=1), leads, torch.cat([leads[:, 1:], edge], dim=1)]
         leads = leads + self._by_lead(self.neighbours, torch.cat(beside, dim=2), 3 * self.width)
         mean = leads.mean(dim=1, keepdim=True).repeat(1, 12, 1)
         leads = leads + self._by_lead(self.overall, torch.cat([leads, mean], dim=2), 2 * self.width)
-        hidden = self.with_rhythm(torch.cat([self.joined(leads.flatten(1)), rhythm.to(leads.dtype)], dim=1))
+        hidden = self.with_rhythm(torch.cat([self.joined(leads.flatten(1)), rhythm], dim=1))
         return self.answer(hidden), hidden
 
     def _by_lead(self, layer: nn.Module, leads: Tensor, size: int) -> Tensor:
         return layer(leads.reshape(-1, size)).view(-1, 12, self.width)
 
 
-@dataclass(frozen=True)
-class Examples:
-    """Records as the networks see them. The first axis of `beats` and `rhythm` is whole, then printed."""
-
-    beats: Tensor
-    rhythm: Tensor
-    targets: Tensor
-
-
-def fit(examples: Examples, rows: Tensor, epochs: int, seed: int) -> Network:
+def fit(examples: Examples, rows: np.ndarray, epochs: int, seed: int) -> Network:
+    views, rhythms = torch.tensor(examples.beats[:, rows]), torch.tensor(examples.rhythm[:, rows])
+    stated = torch.tensor(examples.targets[rows])
     torch.manual_seed(seed)
-    network = Network(examples.targets.shape[1])
-    network.answer.bias.data = torch.logit(examples.targets[rows].mean(dim=0), eps=0.003)
+    network = Network(stated.shape[1])
+    network.answer.bias.data = torch.logit(stated.mean(dim=0), eps=0.003)
     groups = [
         {"params": [each for each in network.parameters() if (each.ndim > 1) == decays], "weight_decay": decay}
         for decays, decay in ((True, WEIGHT_DECAY), (False, 0.0))
@@ -89,14 +82,13 @@ def fit(examples: Examples, rows: Tensor, epochs: int, seed: int) -> Network:
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / (0.1 * steps), (steps - step) / (0.9 * steps))
     )
-    own = examples.targets.clone()
+    own = stated.clone()
     for epoch in range(epochs):
-        for batch in rows[torch.randperm(len(rows))][: batches * BATCH].view(batches, BATCH):
-            beats = spoil(*examples.beats[:, batch])
+        for batch in torch.randperm(len(rows))[: batches * BATCH].view(batches, BATCH):
+            beats = spoil(*views[:, batch])
             swapped = swap_electrodes(beats)
-            with torch.autocast("cpu", torch.bfloat16):
-                log_odds = network(beats, examples.rhythm[torch.randint(2, (BATCH,)), batch])[0].float()
-            targets = torch.lerp(examples.targets[batch], own[batch], OWN_SHARE * min(epoch / 4, 1))
+            log_odds = network(beats, rhythms[torch.randint(2, (BATCH,)), batch])[0]
+            targets = torch.lerp(stated[batch], own[batch], OWN_SHARE * min(epoch / 4, 1))
             optimiser.zero_grad()
             _loss(log_odds, targets, swapped).backward()
             optimiser.step()
