@@ -164,4 +164,4 @@ def losses(model: nn.Module, rng: np.random.Generator) -> dict[str, Tensor]:
 
 
 if __name__ == "__main__":
-    fit("rows", RowNet, losses, torch.zeros(1, 1, 320, WIDTH_PX), steps=8500)
+    fit("rows", RowNet, losses, torch.zeros(1, 1, 320, WIDTH_PX), steps=12_500)

@@ -108,4 +108,4 @@ def losses(model: nn.Module, rng: np.random.Generator) -> dict[str, Tensor]:
 
 
 if __name__ == "__main__":
-    fit("survey", SurveyNet, losses, torch.zeros(1, 1, 4 * SIDE_MM, 4 * SIDE_MM), steps=3000)
+    fit("survey", SurveyNet, losses, torch.zeros(1, 1, 4 * SIDE_MM, 4 * SIDE_MM), steps=7000)

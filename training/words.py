@@ -117,4 +117,4 @@ def losses(model: nn.Module, rng: np.random.Generator) -> dict[str, Tensor]:
 
 
 if __name__ == "__main__":
-    fit("words", WordNet, losses, torch.zeros(1, 1, *CROP_PX[::-1]), steps=4000)
+    fit("words", WordNet, losses, torch.zeros(1, 1, *CROP_PX[::-1]), steps=9000)
