@@ -104,7 +104,7 @@ export function reviewPage() {
   const updateButton = button("Update the results", async () => (await post("jobs/update"), updating.watch()), { icon: "right" });
   const download = downloadButton("opened");
   const refilter = () => ((current = null), update());
-  const search = html("input", { type: "search", placeholder: "Find a file or a reason", "aria-label": "Find a file or a reason", oninput: refilter });
+  const search = html("input", { type: "search", placeholder: "Search", "aria-label": "Find a file or a reason", oninput: refilter });
   const [status, position, standing] = [html("div", { class: "status" }), html("span", { class: "position" }), html("div", { class: "standing" })];
   const [undo, redo] = [["Undo", "undo", "Z"], ["Redo", "redo", "Y"]].map(([text, way, key]) => button(text, () => step(way), { icon: way, key, quiet: true }));
   const [reject, accept] = [["Reject", "rejected", "X"], ["Accept", "accepted", "A"]].map(([text, verdict, key]) => {
