@@ -85,13 +85,15 @@ def test_ids_row_numbers_dates_and_names_are_never_features(plan):
         "Study ID": rng.integers(0, 9, ROWS),
         "k": rng.permutation(ROWS),
         "chart": rng.choice(900_000, ROWS, replace=False) + 100_000,
+        "nr with gaps": [None, *range(1, ROWS)],
+        "platelets": rng.choice(300, ROWS, replace=False) * 1000 + 120_000,
         "seen": ["2020-01-05", "2020-02-06", "2021-03-07"] * 20,
         "who": [f"Person {row}" for row in range(ROWS)],
         "history": ["see Mr Roe's letter", "moved", *[""] * (ROWS - 2)],
         "body mass index": rng.integers(18, 40, ROWS),
         "lipid": rng.choice(["high", "low", "?"], ROWS),
     }
-    assert features(plan(columns)) == ["body mass index", "ldl", "lipid"]
+    assert features(plan(columns)) == ["body mass index", "ldl", "lipid", "platelets"]
     with pytest.raises(UsageError, match='"k" cannot be a feature'):
         plan(columns, features="k")
 

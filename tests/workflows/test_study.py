@@ -97,6 +97,13 @@ def test_reviewers_get_comparators_subgroups_and_patients(ecg_study):
     assert list(read("predictive_values.csv")["prevalence"]) == pytest.approx([16 / 49, 17 / 49, 16 / 49])
 
 
+def test_the_baseline_table_counts_each_patient_once(ecg_study):
+    table = pd.read_csv(ecg_study.folder / "baseline.csv", index_col=0)["NOR"]
+    first = np.arange(0, 48, 6)
+    assert (table["ECGs"], table["Patients"], table["sex: F"]) == ("16", "8", "8 (100%)")
+    assert table["age"].startswith(f"{np.median(40 + first % 31):.0f} (")
+
+
 def test_the_saved_model_reads_new_ecgs_and_names_no_patient(ecg_study, tmp_path):
     for seed in range(100, 109):
         (tmp_path / f"{seed}.csv").write_bytes(signal_csv(simulate(CLASSES[seed % 3], seed)))

@@ -125,7 +125,8 @@ def _catboost(shape: Shape) -> Estimator:
 
 
 def _on_features(name: str, summary: str, build: Callable[[Shape], Estimator], **more: Any) -> Classifier:
-    return Classifier(name, summary, build, beat_features, **({"prepare": scaled} | more))
+    more.setdefault("prepare", scaled)
+    return Classifier(name, summary, build, beat_features, **more)
 
 
 _STRENGTHS = {"C": (0.003, 0.01, 0.03, 0.1, 0.3, 1.0)}

@@ -146,5 +146,5 @@ def _search(estimator: Estimator, grid: Any, rows: np.ndarray, labels: np.ndarra
         scores = model.predict_proba(rows[test]) if hasattr(model, "predict_proba") else _scores(model, rows[test])
         return float(roc_auc_score(np.eye(labels.max() + 1)[labels[test]], scores))
 
-    candidates = [{}, *ParameterGrid(dict(grid))]
+    candidates: list[dict[str, Any]] = [{}, *ParameterGrid(dict(grid))]
     return max(candidates, key=lambda settings: np.mean([auc(settings, *split) for split in splits]))

@@ -159,7 +159,8 @@ def _load(path: Path) -> SavedModel:
         raise UsageError(f"it has format version {version}, and this corotrace reads version {FORMAT_VERSION}")
     digests = stated.pop("sha256")
     stated["columns"] = [Column(column["name"], tuple(column["levels"])) for column in stated["columns"]]
-    manifest = Manifest(**{key: tuple(value) if isinstance(value, list) else value for key, value in stated.items()})
+    stated |= {key: tuple(value) for key, value in stated.items() if isinstance(value, list)}
+    manifest = Manifest(**stated)
     members = []
     for index, digest in enumerate(digests):
         content = _read(path.with_name(_member_file(index)))

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,14 @@ from matplotlib.ticker import MaxNLocator
 
 from corotrace.report.style import COLOURS, COLUMN_IN, INK, MARKERS, MUTED, PAGE_IN, Picture, finish, styled
 
-TRAINING = {"color": COLOURS[1], "linestyle": (0, (4, 1.5)), "marker": "s", "markersize": 2.6, "label": "Training"}
-VALIDATION = {"color": COLOURS[0], "marker": "o", "markersize": 3, "label": "Validation"}
+TRAINING: dict[str, Any] = {
+    "color": COLOURS[1],
+    "linestyle": (0, (4, 1.5)),
+    "marker": "s",
+    "markersize": 2.6,
+    "label": "Training",
+}
+VALIDATION: dict[str, Any] = {"color": COLOURS[0], "marker": "o", "markersize": 3, "label": "Validation"}
 MOST_COLUMNS_SHOWN = 15
 _LINE_IN = 0.15
 _KINDS = {"lead": "lead", "part": "part of the beat", "column": "column"}

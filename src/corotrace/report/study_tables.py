@@ -20,7 +20,7 @@ class Captioned(Table):
 
 
 def _cell(figure: Sequence[float]) -> Cell:
-    return cell(*figure[:3])
+    return cell(figure[0], figure[1], figure[2])
 
 
 def _figure(metrics: pd.DataFrame, name: str, metric: str) -> tuple[float, ...]:
@@ -40,7 +40,9 @@ def _shown_classes(results: Results) -> tuple[str, ...]:
 
 def baseline(results: Results, tables: Breakdowns) -> Captioned:
     cohort = results.setup.cohort
-    caption = f"Median (quartiles) or count (share of those known), over {cohort.noun}s."
+    caption = "Median (quartiles) or count (share of those known), over patients."
+    if not cohort.cases["patient"].is_unique:
+        caption += f" One with several {cohort.noun}s in a column counts once, by the first."
     caption += " A case with several labels is in each of their columns." * cohort.multilabel
     return Captioned(list(tables.baseline), tables.baseline.to_numpy().tolist(), 1, caption)
 
@@ -210,7 +212,7 @@ def predictive_values(tables: Breakdowns) -> Captioned:
 
 def settings(results: Results) -> Captioned:
     """Each model's main settings, and how often `--tune` chose each value."""
-    rows = []
+    rows: list[list[Cell]] = []
     for run in (
         run for run in results.runs if run.draw is results.best.runs[0].draw and len(run.contender.members) == 1
     ):

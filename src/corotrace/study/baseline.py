@@ -17,25 +17,27 @@ _YES = {"1", "y", "yes", "true"}
 
 
 def baseline_table(cohort: Cohort, ecgs: Ecgs | None) -> pd.DataFrame:
-    """Text: median (quartiles) or count (%), for all, for each class and for any test set, over cases."""
+    """Text: median (quartiles) or count (%), for all, for each class and for any test set.
+
+    Within a column, each patient counts once, by their first case.
+    """
     own = ~cohort.test
     sets = [("All", own)]
     if cohort.normal and cohort.normal not in cohort.classes:
         sets.append((cohort.normal, own & (cohort.labels == cohort.normal)))
     sets += [(name, own & truth) for name, truth in zip(cohort.classes, cohort.truth.T, strict=True)]
     sets += [("Test set", cohort.test)] if cohort.test.any() else []
-    masks = [mask for _, mask in sets]
-    patients = cohort.cases["patient"].to_numpy(object)
+    masks = [mask & ~cohort.cases["patient"].where(mask).duplicated().to_numpy() for _, mask in sets]
     rows = [
-        ["ECGs" if cohort.has_ecgs else "Rows", *(f"{mask.sum():,}" for mask in masks), ""],
-        ["Patients", *(f"{len(set(patients[mask])):,}" for mask in masks), ""],
+        ["ECGs" if cohort.has_ecgs else "Rows", *(f"{mask.sum():,}" for _, mask in sets), ""],
+        ["Patients", *(f"{mask.sum():,}" for mask in masks), ""],
     ]
     for name, values in _variables(cohort, ecgs):
         known = np.isfinite(values) if values.dtype == float else values != ""
         if known.any():
             summary = _spread if values.dtype == float else _counts
             lines = summary(name, values, [mask & known for mask in masks])
-            rows += [[*line, "" if at else f"{(own & ~known).sum():,}"] for at, line in enumerate(lines)]
+            rows += [[*line, "" if at else f"{(masks[0] & ~known).sum():,}"] for at, line in enumerate(lines)]
     return pd.DataFrame(rows, columns=["Characteristic", *(name for name, _ in sets), "Missing"])
 
 

@@ -39,6 +39,7 @@ _ID_HEADERS = {
 # What the sheet reader calls the nameless first column that pandas and R write.
 SAVED_INDEX = "Unnamed: 0"
 _ID_WORD = re.compile(r"(?i:(^|[\s_.\-])(id|uid|uuid|mrn)($|[\s_.\-]))|[a-z]I[Dd]$")
+_WHOLE = re.compile(r"[0-9]+(\.0+)?")
 _NOTES = re.compile(r"(note|comment|remark)s?", re.I)
 _DATE = re.compile(r"(\d{1,4}[-/. ]\w{1,9}|[A-Za-z]{3,9}\.? \d\d?,?)[-/. ]\d{1,4}([ T].*)?|(19|20)\d\d[01]\d[0-3]\d")
 
@@ -91,17 +92,19 @@ def holds_dates(sheet: Sheet, name: str) -> bool:
 
 def _is_numbering(cells: np.ndarray, patients: np.ndarray) -> bool:
     """Whole numbers, one for each row or patient, that count up, fill their range, or are long and of one length."""
-    distinct = pd.unique(cells)
-    if len(distinct) < ROWS_TO_TELL_AN_ID or not all(cell.isascii() and cell.isdigit() for cell in distinct):
+    cells, patients = cells[cells != ""], patients[cells != ""]
+    if not all(map(_WHOLE.fullmatch, cells)):
         return False
-    if len(distinct) != len(cells) and not len(distinct) == len(set(patients)) == len(
-        set(zip(cells, patients, strict=True))
-    ):
+    distinct = np.array([cell.partition(".")[0] for cell in pd.unique(cells)], object)
+    one_for_each_patient = len(distinct) == len(set(patients)) == len(set(zip(cells, patients, strict=True)))
+    if len(distinct) < ROWS_TO_TELL_AN_ID or not (len(distinct) == len(cells) or one_for_each_patient):
         return False
     numbers = distinct.astype(float)
     steps, lengths = np.diff(numbers), {len(cell) for cell in distinct}
     in_order = bool((steps > 0).all() or (steps < 0).all())
-    return in_order or np.ptp(numbers) < 1.5 * len(numbers) or (len(lengths) == 1 and min(lengths) >= 5)
+    # A count of platelets is long too, but rounded.
+    coded = len(lengths) == 1 and min(lengths) >= 5 and bool((numbers % 10).any())
+    return in_order or np.ptp(numbers) < 1.5 * len(numbers) or coded
 
 
 def age_and_sex(names: Sequence[str]) -> list[str]:

@@ -40,9 +40,8 @@ class Contender:
     @property
     def summary(self) -> str:
         if len(self.members) == 1:
-            return ", ".join(
-                filter(None, [self.members[0].summary, self.representation and self.representation.summary])
-            )
+            view = self.representation.summary if self.representation else ""
+            return ", ".join(filter(None, [self.members[0].summary, view]))
         return f"the mean of the probabilities of {listed(member.name for member in self.members)}"
 
 

@@ -50,7 +50,7 @@ def fit_final(results: Results, trials: Trials) -> Final:
             -results.evaluation.figure(draw.design, run.contender.name, "macro", "auc")[0],
         ),
     )
-    notes = []
+    notes: list[str] = []
     for run in ranked:
         task = Task(run.contender, np.flatnonzero(draw.chosen), np.empty(0, int), keep=True)
         (answer,) = trials.run([task], "Fitting the final model")

@@ -97,7 +97,7 @@ def _column_sets(names: tuple[str, ...], cohort: Cohort) -> dict[tuple[str, str]
     for index, name in enumerate(names):
         lead, _, rest = name.partition(" ")
         if lead not in LEADS:
-            sets["part", "rate, intervals and axes"].append(index)
+            sets["part", "Rate, intervals and axes"].append(index)
             continue
         sets["lead", lead].append(index)
         if time := re.fullmatch(r"([+-]\d+) ms", rest):

@@ -41,9 +41,9 @@ def load_cohort(options: StudyOptions) -> Cohort:
     parts = [main, *([take_in(options.test, options)] if options.test else [])]
     if len({"path" in part.cases for part in parts}) > 1:
         raise UsageError("The cohort and the test set must both name ECG files, or neither.")
-    cohort, problems = _assemble(parts, options)
+    cohort, placed = _assemble(parts, options)
     wanted = _wanted(cohort, options)
-    if problems := [problem for problem, at in problems if wanted[at]]:
+    if problems := [problem for problem, at in placed if wanted[at]]:
         sheets = np.where(cohort.test & bool(options.test), parts[-1].sheet.name, main.sheet.name)
         blank = zip(sheets[cohort.labels == ""], cohort.described.rows[cohort.labels == ""], strict=True)
         unlabelled = [Problem(str(sheet), int(row), "no label; this row would be left out") for sheet, row in blank]
@@ -57,8 +57,8 @@ def _assemble(parts: list[Intake], options: StudyOptions) -> tuple[Cohort, list[
     main = parts[0]
     if not len(main.sheet):
         steps = "; ".join(f"{len(step.labels):,} {step.reason}" for step in main.dropped)
-        unread = list_problems(main.derived.problems if main.derived else [])
-        raise UsageError(f"{main.sheet.name}: every row was left out: {steps}.\n{unread}".rstrip())
+        causes = list_problems(main.derived.problems if main.derived else [])
+        raise UsageError(f"{main.sheet.name}: every row was left out: {steps}.\n{causes}".rstrip())
     features, baseline, findings = _choose_columns(main, options)
     # By name, so that moving a column in the sheet changes no figure.
     columns = tuple(clinical.describe(main.sheet, name) for name in sorted(features, key=fold))

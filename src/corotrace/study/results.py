@@ -119,6 +119,8 @@ def _winner(setup: Setup, design: str, runs: Sequence[Run]) -> Winner:
         np.mean([macro_auc(cohort.truth[cases], draw[cases]) for cases, draw in zip(chosen, model, strict=True)])
         for model in scores
     ]
-    best = int(np.argmax(aucs))
+    # Of equals, one that can be shared without its training rows.
+    shareable = [not any(member.keeps_rows for member in draws[0].contender.members) for draws in models]
+    best = max(range(len(models)), key=lambda index: (aucs[index], shareable[index]))
     luck = optimism(cohort.truth, scores, chosen, setup.bench.groups, best, setup.bench.seed)
     return Winner(design, models[best], len(models), luck)

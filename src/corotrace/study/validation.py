@@ -75,7 +75,7 @@ def cross_validate(
     folds = list(range(fold_of.max() + 1))
     # Without a fold to leave out, a model trains on the whole draw and meets the test set.
     parts = folds + [NO_FOLD] * bool((fold_of == NO_FOLD).any())
-    tasks = {}
+    tasks: dict[tuple[Contender, Draw, int], Task] = {}
     for draw in draws:
         for fold in parts:
             train, test = np.flatnonzero(draw.chosen & (fold_of != fold)), np.flatnonzero(fold_of == fold)
