@@ -41,6 +41,7 @@ class Contender:
     def summary(self) -> str:
         if len(self.members) == 1:
             view = self.representation.summary if self.representation else ""
+            view = self.representation.summary if self.representation else ""
             return ", ".join(filter(None, [self.members[0].summary, view]))
         return f"the mean of the probabilities of {listed(member.name for member in self.members)}"
 
