@@ -88,6 +88,15 @@ def test_limb_leads_that_do_not_add_up_are_named():
     assert read(traced(Ecg(signals))[1]).doubts == ("I, II, III: these do not add up as limb leads must",)
 
 
+def test_rows_shifted_by_a_skewed_feed_are_put_back_in_step():
+    _, tracing = traced()
+    rows = tuple(replace(row, x_mm=row.x_mm + 0.25 * number) for number, row in enumerate(tracing.rows))
+    page = read(replace(tracing, rows=rows))
+    ecg = page.to_ecg()
+    assert page.doubts == ()
+    assert np.nanstd(ecg["I"] + ecg["III"] - ecg["II"]) < 0.1 * np.nanstd(ecg["II"])
+
+
 def test_a_stated_layout_that_cannot_fit_is_refused():
     with pytest.raises(InputError, match="4 rows of trace, which does not fit the layout 6x2"):
         read(traced()[1], layout="6x2")

@@ -9,39 +9,21 @@ import numpy as np
 
 from corotrace.ecg import LEADS, runs
 from corotrace.errors import InputError
-from corotrace.layouts import CHEST_LEADS, LAYOUTS, ORDERS, PART_LAYOUTS, ROW_MM, Layout, split_sign
+from corotrace.layouts import LAYOUTS, ORDERS, PART_LAYOUTS, ROW_MM, Layout, split_sign
+from corotrace.paper.cells import LIMBS_FIT, Cell, limb_misfits
 from corotrace.paper.columns import Columns, Stretch, cut, find_columns, lead_changes
-from corotrace.paper.redundancy import beat_likeness, beats_coincide, copy_misfit, limb_misfit, on_common_axis
+from corotrace.paper.redundancy import copy_misfit
+from corotrace.paper.timing import delayed, feed_skew, timed
 from corotrace.paper.tracing import Tracing, Word
 from corotrace.paper.vocabulary import LEAD_LABELS
 
 Place = tuple[int, int]
 
 SURE_WORD = 0.9
-# Rightly named limb leads stay under this, and a strip this close to a short lead is that lead.
-LIMBS_FIT = 0.3
+# A strip this close to a short lead is that lead.
 COPY_FITS = 0.4
 # The labels of a column stand one below the other, to within their widths.
 _LABELS_ALIGN_MM = 4
-
-
-@dataclass(frozen=True, eq=False)
-class Cell:
-    """A stretch of trace and the label that belongs to it, such as "-aVR"."""
-
-    label: str
-    row: int
-    column: int
-    stretch: Stretch
-    rhythm: bool = False
-
-    @property
-    def lead(self) -> str:
-        return split_sign(self.label)[0]
-
-    @property
-    def sign(self) -> int:
-        return split_sign(self.label)[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +46,12 @@ class _Guess:
     @property
     def agreeing(self) -> list[Word]:
         return [word for place, word in self.words.items() if word.text == self.names.get(place)]
+
+    @property
+    def named_by_column(self) -> list[int]:
+        """How many of each column's cells are confirmed by their label."""
+        places = [place for place, word in self.words.items() if word.text == self.names.get(place)]
+        return [sum(place[1] == column for place in places) for column in range(self.layout.columns)]
 
     @property
     def conflicts(self) -> dict[Place, Word]:
@@ -103,29 +91,18 @@ def arrange(tracing: Tracing, stated_layout: str | None = None) -> Arrangement:
         (row, cut(tracing.rows[row], _ends(tracing, row, best))[0])
         for row in range(best.layout.rows, len(tracing.rows))
     ]
-    cells = _timed(best.cells, [stretch for _, stretch in strips if stretch])
+    skew = feed_skew(best.cells)
+    cells = timed(best.cells, [stretch for _, stretch in strips if stretch])
+    cells = [replace(cell, stretch=delayed(cell.stretch, skew)) for cell in cells]
     for row, stretch in strips:
         if stretch:
+            stretch = delayed(stretch, skew)
             label, doubt = _strip_label(stretch, cells, best.words.get((row, 0)), row)
             cells += [Cell(label, row, 0, stretch, rhythm=True)] if label else []
             doubts += [doubt] if doubt else []
     return Arrangement(
         best.layout, tuple(cell for cell in cells if cell.lead in LEADS), tuple(doubts), len(best.agreeing)
     )
-
-
-def limb_misfits(cells: list[Cell]) -> dict[tuple[str, ...], float]:
-    """For each column with three or more limb leads, how far they are from Einthoven's and Goldberger's sums."""
-    misfits = {}
-    for column in sorted({cell.column for cell in cells}):
-        limbs = [
-            c for c in cells if c.column == column and not c.rhythm and c.lead in LEADS and c.lead not in CHEST_LEADS
-        ]
-        if len(limbs) >= 3:
-            heights = on_common_axis(*(cell.stretch for cell in limbs)) * [[cell.sign] for cell in limbs]
-            leads = [cell.lead for cell in limbs]
-            misfits[tuple(leads)] = limb_misfit(leads, heights)
-    return misfits
 
 
 def _guesses(tracing: Tracing, stated_layout: str | None) -> Iterator[_Guess]:
@@ -191,9 +168,7 @@ def _score(guess: _Guess, tracing: Tracing) -> float:
         sum(word.text in LEAD_LABELS and word.confidence > 0.5 for word in tracing.words) - len(guess.words)
     )
     # A machine labels all its leads or none, so a column without labels is likely the first one running on.
-    labelled = Counter(column for row, column in guess.words if row < guess.layout.rows)
-    if len(labelled) < guess.layout.columns:
-        labels -= 0.6 * max(labelled.values(), default=0) * (guess.layout.columns - len(labelled))
+    labels -= 0.6 * max(guess.named_by_column) * guess.named_by_column.count(0)
     marked, expected = guess.columns.marked, guess.layout.rows * (guess.layout.columns - 1)
     changes = (
         0.5 * marked - 0.2 * (expected - marked) - 0.2 * (sum(len(lead_changes(row)) for row in tracing.rows) - marked)
@@ -235,29 +210,8 @@ def _as_labelled(tracing: Tracing) -> _Guess:
 def _naming_doubts(guess: _Guess, stated: bool) -> Iterator[str]:
     for place, word in guess.rivals.items():
         yield f"{guess.names[place]}: its label looks like {word.text}"
-    if len(guess.agreeing) < len(guess.names) / 3 and not stated:
+    if not stated and (len(guess.agreeing) < len(guess.names) / 3 or 0 in guess.named_by_column):
         yield f"the lead labels could not be read, so the usual order of {guess.layout.name} is assumed"
-
-
-def _timed(cells: list[Cell], strips: list[Stretch]) -> list[Cell]:
-    """Start every column at time zero if all show the same beats, and the strip does not run through them in turn."""
-    columns = [
-        [cell.stretch for cell in cells if cell.column == column] for column in sorted({c.column for c in cells})
-    ]
-    if len(columns) < 2:
-        return cells
-    if strips:
-        at_once = np.mean([beat_likeness([column, strips]) for column in columns[1:]])
-        in_turn = np.mean([beat_likeness([c, [_from(s, c[0].elapsed_mm) for s in strips]]) for c in columns[1:]])
-        together = at_once > max(in_turn, 0.7)
-    else:
-        together = beats_coincide(columns)
-    return [replace(cell, stretch=replace(cell.stretch, elapsed_mm=0.0)) for cell in cells] if together else cells
-
-
-def _from(strip: Stretch, elapsed_mm: float) -> Stretch:
-    later = slice(min(int(np.searchsorted(strip.x_mm, strip.x_mm[0] + elapsed_mm)), strip.x_mm.size - 1), None)
-    return Stretch(strip.x_mm[later], strip.y_mm[later], strip.error_mm[later], elapsed_mm)
 
 
 def _strip_label(strip: Stretch, cells: list[Cell], word: Word | None, row: int) -> tuple[str | None, str | None]:

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from corotrace.errors import InputError
-from corotrace.paper.arrange import LIMBS_FIT, Cell, limb_misfits
+from corotrace.paper.cells import LIMBS_FIT, Cell, limb_misfits
 from corotrace.paper.redundancy import beat_energy, on_common_axis
 from corotrace.paper.tracing import Flaw
 

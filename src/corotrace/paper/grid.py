@@ -59,22 +59,24 @@ def find_grids(lines: np.ndarray) -> Iterator[Grid]:
         seed = seeds.pop(0)
         if not (grid := _follow(lines, seed)):
             continue
-        # The 1 mm lines may reach further than the 5 mm lines of the same grid, or the other way round.
-        for twin in [other for other in seeds if seed.is_as_large_as(other)]:
-            seeds.remove(twin)
-            if grid.is_patchy and (other := _follow(lines, twin)) and other.followed.sum() > 1.1 * grid.followed.sum():
+        # The same grid's other lines may reach further, and so may a broader look at uneven ones.
+        twins = [other for other in seeds if seed.is_as_large_as(other)]
+        seeds = [other for other in seeds if other not in twins]
+        for again in (*twins, seed):
+            other = _follow(lines, again, broad=True) if grid.is_patchy else None
+            if other and other.followed.sum() > 1.1 * grid.followed.sum():
                 grid = other
         yield grid
 
 
-def _follow(lines: np.ndarray, seed: Seed) -> Grid | None:
+def _follow(lines: np.ndarray, seed: Seed, broad: bool = False) -> Grid | None:
     """The map, or None if the seed leads nowhere."""
     square_px = _COARSE_SQUARE_PX[seed.lines_per_square]
     lines = cv2.GaussianBlur(lines, (0, 0), max(0.3, seed.period_px / 16 / seed.lines_per_square))
     homography = np.vstack([np.column_stack([seed.sides_px, seed.centre_px]), (0, 0, 1)])
     mesh = _covering(homography, lines.shape)
     for round_number, scales in enumerate(_ROUNDS):
-        waves = _waves(mesh.flatten(lines, square_px), square_px, seed.lines_per_square, broad=round_number > 0)
+        waves = _waves(mesh.flatten(lines, square_px), square_px, seed.lines_per_square, broad and round_number > 0)
         start = np.linalg.norm(mesh.crossings_px - seed.centre_px, axis=2)
         shift, followed = _unwrap(waves, start)
         if followed.sum() < (30 if round_number == 0 else _LEAST_CROSSINGS):
@@ -124,9 +126,11 @@ def _waves(flat: np.ndarray, square_px: int, cycles: int, broad: bool) -> np.nda
         size = np.linalg.norm(wave, axis=2, keepdims=True)
         # Every square has one vote, however dark it is; but blank paper has none.
         votes = wave / (size + 0.15 * np.percentile(size, 80) + 1)
-        near, wide = (blur(votes, *each) @ np.array([1, 1j]) for each in (widths, (3, 3)))
-        # Worn or uneven lines disagree with their neighbours, and show their phase only over a wider patch.
-        waves.append(np.where(np.abs(near) < _CLEAR_WAVE, 0.3 * near + wide, near) if broad else near)
+        near = blur(votes, *widths) @ np.array([1, 1j])
+        if broad:
+            # Worn or uneven lines disagree with their neighbours, and show their phase only over a wider patch.
+            near = np.where(np.abs(near) < _CLEAR_WAVE, 0.3 * near + blur(votes, 3) @ np.array([1, 1j]), near)
+        waves.append(near)
     return np.dstack(waves)
 
 

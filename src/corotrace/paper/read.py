@@ -97,13 +97,14 @@ def _only_the_layout_is_off(tracing: Tracing, options: PageOptions) -> bool:
 def _page(tracing: Tracing, arrangement: Arrangement, options: PageOptions) -> Page:
     doubts = check_cells(arrangement.cells, tracing.flaws)
     settings = read_settings(tracing, arrangement.cells, options)
+    first_mm = min(cell.stretch.elapsed_mm for cell in arrangement.cells)
     traces = [
         Trace(
             cell.lead,
             cell.stretch.x_mm,
             cell.stretch.y_mm,
             zero_mm=float(np.nanmedian(cell.stretch.y_mm)),
-            start_s=cell.stretch.elapsed_mm / settings.mm_per_s,
+            start_s=(cell.stretch.elapsed_mm - first_mm) / settings.mm_per_s,
             mm_per_mv=cell.sign * settings.gain(cell.lead),
             rhythm=cell.rhythm,
         )

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from corotrace.ecg import LEADS, LIMB_FROM_I_II
+from corotrace.ecg import LEADS, LIMB_FROM_I_II, runs
 from corotrace.paper.columns import Stretch
 
 _STEP_MM = 0.1
@@ -52,6 +52,13 @@ def beat_energy(heights: np.ndarray) -> np.ndarray:
     energy = _blurred(np.abs(np.gradient(_blurred(heights, 0.15), axis=1)), 0.8)
     energy -= energy.mean(axis=1, keepdims=True)
     return energy / (np.linalg.norm(energy, axis=1, keepdims=True) + 1e-9)
+
+
+def beat_spacing_mm(stretch: Stretch) -> float:
+    """The usual distance between its QRS complexes, which is endless if it shows fewer than two."""
+    [energy] = beat_energy(on_common_axis(stretch))
+    steps_mm = np.diff(runs(energy > 0.55 * energy.max())[:, 0]) * _STEP_MM
+    return float(np.median(steps_mm)) if steps_mm.size else np.inf
 
 
 def beats_coincide(groups: list[list[Stretch]]) -> bool:

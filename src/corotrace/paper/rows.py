@@ -19,8 +19,10 @@ _CONTEXT_PX = 96
 # A shorter mark is a letter or a stray line, and a shorter gap is a flaw in the ink.
 _SHORTEST_RUN_MM = 9
 _SHORTEST_GAP_MM = 0.6
-# Where most rows have a trace, one that hides along a grid line or under a word needs less proof.
+# Where most rows have a trace, one that hides along a grid line or under a word needs less proof. At its end, where
+# a flat stretch looks just like the grid line that follows it, it needs still less.
 _BENEFIT_LOGIT = 3.0
+_END_MM = 6
 
 
 def trace_rows(darkness: np.ndarray, places: list[RowPlace]) -> tuple[Row, ...]:
@@ -31,7 +33,8 @@ def trace_rows(darkness: np.ndarray, places: list[RowPlace]) -> tuple[Row, ...]:
     x_mm = (left + (np.arange(width * _SAMPLES_PER_PX) + 0.5) / _SAMPLES_PER_PX) / PX_PER_MM
     outputs = [_read(darkness, left, width, round(place.level_mm * PX_PER_MM)) for place in places]
     present = np.array([_present(x_mm, each[2], place) for each, place in zip(outputs, places, strict=True)])
-    benefit = _BENEFIT_LOGIT * (present.mean(axis=0) > 0.5)
+    shared = present.mean(axis=0) > 0.5
+    benefit = _BENEFIT_LOGIT * shared * np.where(_widened(~shared, _END_MM * _PER_MM), 3, 1)
     rows = [
         _as_row(x_mm, each, _present(x_mm, each[2] + benefit * (own.mean() > 0.5), place))
         for each, own, place in zip(outputs, present, places, strict=True)

@@ -5,14 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from corotrace.layouts import CHEST_LEADS, GAINS_MM_PER_MV
-from corotrace.paper.arrange import Cell
+from corotrace.paper.cells import Cell
 from corotrace.paper.page import PageOptions
+from corotrace.paper.redundancy import beat_spacing_mm
 from corotrace.paper.tracing import Pulse, Tracing
 
 _USUAL_SPEED, _USUAL_GAIN = 25.0, 10.0
 _LEGIBLE = 0.75
-# Pulses last 100 or 200 ms, so only at 50 mm/s is one wider than this.
-_WIDE_PULSE_MM = 7.6
+# Pulses last up to 200 ms, so only at 50 mm/s is one wide, and none lies in between.
+_NARROW_PULSE_MM, _WIDE_PULSE_MM = 6.3, 9.0
+# Beats this far apart are under 50 a minute at 25 mm/s, and an ordinary rate at 50 mm/s.
+_SLOW_BEATS_MM = 30
 _PULSE_TOLERANCE = 0.2
 
 
@@ -28,8 +31,8 @@ class Settings:
 
 
 def read_settings(tracing: Tracing, cells: tuple[Cell, ...], options: PageOptions) -> Settings:
-    pulses = [pulse for pulse in tracing.pulses if _beside_trace(pulse, cells)]
-    speed, speed_doubt = _speed(_printed(tracing, "mm/s"), pulses)
+    pulses = [pulse for pulse in tracing.pulses if _beside_trace(pulse, cells) and _has_usual_width(pulse)]
+    speed, speed_doubt = _speed(_printed(tracing, "mm/s"), pulses, cells)
     (limb, chest), gain_doubt = _gains(_printed(tracing, "mm/mV"), pulses, cells)
     if options.mm_per_s:
         speed, speed_doubt = options.mm_per_s, None
@@ -56,14 +59,21 @@ def _beside_trace(pulse: Pulse, cells: tuple[Cell, ...]) -> bool:
     )
 
 
-def _speed(printed: list[float], pulses: list[Pulse]) -> tuple[float, str | None]:
+def _has_usual_width(pulse: Pulse) -> bool:
+    return not _NARROW_PULSE_MM < pulse.width_mm < _WIDE_PULSE_MM
+
+
+def _speed(printed: list[float], pulses: list[Pulse], cells: tuple[Cell, ...]) -> tuple[float, str | None]:
     wide = bool(pulses) and np.median([pulse.width_mm for pulse in pulses]) > _WIDE_PULSE_MM
     if len(printed) > 1:
         return printed[0], f"more than one speed is printed; {printed[0]:g} mm/s is used"
     if printed:
-        return printed[0], None
-    if pulses:
-        return 50.0 if wide else _USUAL_SPEED, None
+        clash = f"the pulse is as wide as at 50 mm/s, but the text says {printed[0]:g} and is used"
+        return printed[0], clash if wide and printed[0] < 50 else None
+    if wide:
+        return 50.0, None
+    if pulses and np.median([beat_spacing_mm(cell.stretch) for cell in cells]) < _SLOW_BEATS_MM:
+        return _USUAL_SPEED, None
     return _USUAL_SPEED, f"no speed is printed; {_USUAL_SPEED:g} mm/s is assumed"
 
 
