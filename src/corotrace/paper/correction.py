@@ -134,7 +134,7 @@ def load_correction(path: Path) -> Correction:
         raise InputError(f"{damaged}; restore or delete it") from None
     if version != FORMAT_VERSION:
         raise InputError(
-            f"its correction {path.name} has format version {version}, and this corotrace reads version "
+            f"its correction {path.name} has format version {version!r}, and this corotrace reads version "
             f"{FORMAT_VERSION}; update corotrace"
         )
     try:

@@ -159,7 +159,8 @@ class Analysis:
         }
 
     def _of_metrics(self, arguments: dict[str, Any]) -> tuple[Sequence[Problem], dict[str, Any]]:
-        result = evaluate(**dict(arguments, resamples=0))
+        arguments = arguments | {"resamples": 0}
+        result = evaluate(**arguments)
         listed = set(map(str, result.problems))
         return result.problems, {
             "counts": {"model": len(ranked(result.evaluation))},
