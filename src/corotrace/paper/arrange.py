@@ -19,6 +19,7 @@ from corotrace.paper.vocabulary import LEAD_LABELS
 
 Place = tuple[int, int]
 
+_BY_LABELS_ALONE = "the leads are not in a known arrangement, and are named by their labels alone"
 SURE_WORD = 0.9
 # A strip this close to a short lead is that lead.
 COPY_FITS = 0.4
@@ -33,6 +34,10 @@ class Arrangement:
     doubts: tuple[str, ...]
     labels_read: int
     """How many printed labels confirm it."""
+
+    @property
+    def is_known(self) -> bool:
+        return _BY_LABELS_ALONE not in self.doubts
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +88,7 @@ def arrange(tracing: Tracing, stated_layout: str | None = None) -> Arrangement:
     best = max(guesses, key=lambda guess: _score(guess, tracing), default=None)
     if not stated_layout and (best is None or _contradicted(best)):
         best = _as_labelled(tracing)
-        doubts = ["the leads are not in a known arrangement, and are named by their labels alone"]
+        doubts = [_BY_LABELS_ALONE]
     else:
         assert best is not None
         doubts = list(_naming_doubts(best, stated_layout is not None))

@@ -19,6 +19,8 @@ _MOST_MISSING = 0.04
 _LEAST_OF_CROPPED = 0.88
 # A tight crop touches the ends of the rows, and loses nothing by it.
 _LOOSE_END_MM = 4
+# Machines print at least 2 s of each lead.
+_NARROWEST_LEAD_MM = 48
 _FLAT_MM = 0.4
 _SHARED_INK_MM = 5
 _OUT_OF_STEP = 0.25
@@ -40,11 +42,17 @@ def check_cells(cells: tuple[Cell, ...], flaws: tuple[Flaw, ...]) -> tuple[str, 
     doubts = [
         f"{', '.join(dict.fromkeys(c.lead for c in found))}: {doubt}" for doubt, found in findings.items() if found
     ]
+    if is_too_small(cells):
+        doubts.append("the leads are shorter than any machine prints them, so the scale may be wrong")
     misfits = limb_misfits(list(cells))
     doubts += [
         f"{', '.join(leads)}: these do not add up as limb leads must" for leads in misfits if misfits[leads] > LIMBS_FIT
     ]
     return tuple(doubts)
+
+
+def is_too_small(cells: tuple[Cell, ...]) -> bool:
+    return bool(np.median([np.ptp(cell.stretch.x_mm) for cell in cells]) < _NARROWEST_LEAD_MM)
 
 
 def _unsureness(cell: Cell) -> float:

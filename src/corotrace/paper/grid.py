@@ -23,8 +23,9 @@ _LEAST_CROSSINGS = 200
 # How smooth each round of following may be. Each round starts from the last one's map, and so reaches further.
 _ROUNDS = (0, 2, 3, 4)
 _CLEAR_WAVE = 0.6
+_FLAT_BEND = 0.02
 # The long and short side of a sheet. Where less grid is found, the map is carried on as far as a sheet could reach.
-_SHEET_SQUARES = (52, 32)
+_SHEET_SQUARES = (52, 38)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,12 @@ class Grid:
     mesh: Mesh
     followed: np.ndarray
     """The crossings at which the lines were seen."""
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether perspective alone explains the lines, so that the map also holds where they were not seen."""
+        bends = np.abs(self.mesh.bend[self.followed])
+        return len(bends) > 5 * _LEAST_CROSSINGS and bool(np.percentile(bends, 90) < _FLAT_BEND)
 
     @property
     def is_patchy(self) -> bool:

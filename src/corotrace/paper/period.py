@@ -17,6 +17,8 @@ _HARMONICS = 5
 # Perspective skews the squares and shortens one side, but only so far.
 _MOST_SKEW_STEPS = 40
 _MOST_STRETCH_STEPS = 36
+# A dotted grid also lines up at 11 degrees, so the squarer of two readings is preferred.
+_SKEW_ODDS = {8: 1.0, 16: 0.9, _MOST_SKEW_STEPS: 0.7}
 # Text, wood and plain traces score up to about this.
 _LEAST_SCORE = 2.2
 
@@ -56,8 +58,13 @@ def find_seeds(lines: np.ndarray) -> list[Seed]:
         group = max(map(alike, seeds), key=lambda group: sum(seed.score for seed in group))
         chosen.append(max(group, key=lambda seed: seed.score))
         seeds = [seed for seed in seeds if seed not in group]
-    # Harmonics of the 5 mm lines pass for 1 mm lines, so those come second unless they are clearly the stronger.
-    return sorted(chosen, key=lambda seed: -seed.score / (1 if seed.lines_per_square == 1 else 1.3))
+
+    def promise(seed: Seed) -> float:
+        """Harmonics of the 5 mm lines pass for 1 mm lines. A size on which both kinds of line agree is likelier."""
+        kinds = {other.lines_per_square for other in chosen if abs(other.period_px / seed.period_px - 1) < 0.06}
+        return seed.score / (1 if seed.lines_per_square == 1 else 1.3) * (1.5 if len(kinds) > 1 else 1)
+
+    return sorted(chosen, key=promise, reverse=True)
 
 
 def _seeds_in_tile(lines: np.ndarray, centre: np.ndarray) -> list[Seed]:
@@ -76,8 +83,11 @@ def _seeds_in_tile(lines: np.ndarray, centre: np.ndarray) -> list[Seed]:
     comb = sum((along_rays(k) - along_rays(k - 0.5)) / np.sqrt(k) for k in range(1, _HARMONICS + 1))
     crossing = np.roll(comb, len(_ANGLES) // 2, axis=0)
     wrapped = np.pad(crossing, ((_MOST_SKEW_STEPS,) * 2, (0, 0)), mode="wrap")
-    reach = np.ones((2 * _MOST_SKEW_STEPS + 1, 2 * _MOST_STRETCH_STEPS + 1), np.uint8)
-    partner = cv2.dilate(wrapped, reach)[_MOST_SKEW_STEPS:-_MOST_SKEW_STEPS]
+    stretched = cv2.dilate(wrapped, np.ones((1, 2 * _MOST_STRETCH_STEPS + 1), np.uint8))
+    by_skew = [odds * cv2.dilate(stretched, np.ones((2 * most + 1, 1), np.uint8)) for most, odds in _SKEW_ODDS.items()]
+    partner = np.max(by_skew, axis=0)[_MOST_SKEW_STEPS:-_MOST_SKEW_STEPS]
+    skews = np.abs(np.arange(-_MOST_SKEW_STEPS, _MOST_SKEW_STEPS + 1))
+    skew_odds = np.select([skews <= most for most in _SKEW_ODDS], list(_SKEW_ODDS.values()))[:, None]
     scores = np.where(comb >= partner, partner + 0.2 * comb, 0) * _UPRIGHTNESS[:, None]
 
     seeds = []
@@ -87,7 +97,7 @@ def _seeds_in_tile(lines: np.ndarray, centre: np.ndarray) -> list[Seed]:
         angle, period = np.unravel_index(allowed.argmax(), scores.shape)
         shortest = max(0, period - _MOST_STRETCH_STEPS)
         near = wrapped[angle : angle + 2 * _MOST_SKEW_STEPS + 1, shortest : period + _MOST_STRETCH_STEPS + 1]
-        skew, stretch = np.unravel_index(near.argmax(), near.shape)
+        skew, stretch = np.unravel_index((near * skew_odds).argmax(), near.shape)
         other = angle + skew - _MOST_SKEW_STEPS + len(_ANGLES) // 2
         waves = [
             np.exp(1j * a * _ANGLES[1]) / _PERIODS_PX[p] for a, p in ((angle, period), (other, shortest + stretch))

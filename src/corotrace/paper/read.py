@@ -11,7 +11,7 @@ import numpy as np
 from corotrace.errors import InputError
 from corotrace.layouts import Layout
 from corotrace.paper.arrange import Arrangement, arrange
-from corotrace.paper.checks import check_cells
+from corotrace.paper.checks import check_cells, is_too_small
 from corotrace.paper.columns import Stretch
 from corotrace.paper.crop import moved, trace_area
 from corotrace.paper.page import Page, PageOptions, Trace, called_incomplete
@@ -74,12 +74,11 @@ def _read_sheet(sheet: Sheet, options: PageOptions) -> tuple[Page, Layout]:
             if _only_the_layout_is_off(tracing, options):
                 break
             continue
-        found.append((arrangement.labels_read - len(page.doubts) - 2 * len(found), page, arrangement.layout))
-        if (
-            arrangement.labels_read >= _CONVINCING_LABELS
-            or len(page.doubts) <= 1
-            or _only_the_layout_is_off(tracing, options)
-        ):
+        scaled = arrangement.is_known and not is_too_small(arrangement.cells)
+        merit = arrangement.labels_read + _CONVINCING_LABELS * scaled - len(page.doubts) - 2 * len(found)
+        found.append((merit, page, arrangement.layout))
+        convincing = scaled and (arrangement.labels_read >= _CONVINCING_LABELS or len(page.doubts) <= 1)
+        if convincing or _only_the_layout_is_off(tracing, options):
             break
     if not found:
         raise error

@@ -91,7 +91,7 @@ def _upright(dark: np.ndarray, stated: bool) -> tuple[int, Survey]:
 def _flaws(grid: Grid, mesh: Mesh, shape: tuple[int, ...], turns: int) -> tuple[Flaw, ...]:
     source_px = cv2.resize(mesh.crossings_px, None, fx=SQUARE_MM, fy=SQUARE_MM)
     outside = cv2.dilate((~_inside(source_px, shape)).astype(np.uint8), np.ones((3, 3)))
-    unmapped = (~grid.followed).repeat(SQUARE_MM, axis=0).repeat(SQUARE_MM, axis=1)
+    unmapped = (~grid.followed & (not grid.is_flat)).repeat(SQUARE_MM, axis=0).repeat(SQUARE_MM, axis=1)
     return (
         Flaw("the trace runs off the edge of the picture", np.rot90(outside, -turns), 0.0),
         Flaw("the grid is unclear, so the timing may be off", np.rot90(unmapped, -turns), _MOST_WITHOUT_GRID),

@@ -11,12 +11,13 @@ from corotrace.paper.redundancy import beat_spacing_mm
 from corotrace.paper.tracing import Pulse, Tracing
 
 _USUAL_SPEED, _USUAL_GAIN = 25.0, 10.0
-_LEGIBLE = 0.75
+# The usual speed needs less proof than any other setting.
+_LEGIBLE, _FAINT = 0.75, 0.4
 # Pulses last up to 200 ms, so only at 50 mm/s is one wide, and none lies in between.
 _NARROW_PULSE_MM, _WIDE_PULSE_MM = 6.3, 9.0
-# Beats this far apart are under 50 a minute at 25 mm/s, and an ordinary rate at 50 mm/s.
-_SLOW_BEATS_MM = 30
-_PULSE_TOLERANCE = 0.2
+# Beats this far apart are under 45 a minute at 25 mm/s, and an ordinary rate at 50 mm/s.
+_SLOW_BEATS_MM = 33
+_PULSE_TOLERANCE = 0.15
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ class Settings:
 
 def read_settings(tracing: Tracing, cells: tuple[Cell, ...], options: PageOptions) -> Settings:
     pulses = [pulse for pulse in tracing.pulses if _beside_trace(pulse, cells) and _has_usual_width(pulse)]
-    speed, speed_doubt = _speed(_printed(tracing, "mm/s"), pulses, cells)
+    speeds = _printed(tracing, "mm/s") or [s for s in _printed(tracing, "mm/s", _FAINT) if s == _USUAL_SPEED]
+    speed, speed_doubt = _speed(speeds, pulses, cells)
     (limb, chest), gain_doubt = _gains(_printed(tracing, "mm/mV"), pulses, cells)
     if options.mm_per_s:
         speed, speed_doubt = options.mm_per_s, None
@@ -41,11 +43,9 @@ def read_settings(tracing: Tracing, cells: tuple[Cell, ...], options: PageOption
     return Settings(speed, limb, chest, tuple(doubt for doubt in (speed_doubt, gain_doubt) if doubt))
 
 
-def _printed(tracing: Tracing, unit: str) -> list[float]:
+def _printed(tracing: Tracing, unit: str, least: float = _LEGIBLE) -> list[float]:
     """The different numbers printed with a unit, from left to right."""
-    words = sorted(
-        (w for w in tracing.words if w.text.endswith(unit) and w.confidence > _LEGIBLE), key=lambda w: w.x_mm
-    )
+    words = sorted((w for w in tracing.words if w.text.endswith(unit) and w.confidence > least), key=lambda w: w.x_mm)
     numbers = dict.fromkeys(float(number) for word in words for number in word.text.removesuffix(unit).split("/"))
     return [number for number in numbers if number > 0]
 
@@ -72,7 +72,7 @@ def _speed(printed: list[float], pulses: list[Pulse], cells: tuple[Cell, ...]) -
         return printed[0], clash if wide and printed[0] < 50 else None
     if wide:
         return 50.0, None
-    if pulses and np.median([beat_spacing_mm(cell.stretch) for cell in cells]) < _SLOW_BEATS_MM:
+    if pulses and sorted(beat_spacing_mm(cell.stretch) for cell in cells)[len(cells) // 4] < _SLOW_BEATS_MM:
         return _USUAL_SPEED, None
     return _USUAL_SPEED, f"no speed is printed; {_USUAL_SPEED:g} mm/s is assumed"
 

@@ -21,7 +21,7 @@ _SHORTEST_ROW_MM = 45
 _WIDEST_GAP_MM = 40
 _MOST_MARKS = 48
 # Each word is read at several offsets, since a misreading seldom survives a shift.
-_GLANCES_PX = ((0, 0), (-3, 1), (3, -1))
+_GLANCES_PX = ((0, 0), (-3, 1), (0, -2))
 
 
 @dataclass(frozen=True)
