@@ -37,8 +37,11 @@ class Grid:
     @property
     def is_flat(self) -> bool:
         """Whether perspective alone explains the lines, so that the map also holds where they were not seen."""
-        bends = np.abs(self.mesh.bend[self.followed])
-        return len(bends) > 5 * _LEAST_CROSSINGS and bool(np.percentile(bends, 90) < _FLAT_BEND)
+        if self.followed.sum() < 5 * _LEAST_CROSSINGS:
+            return False
+        paper, bend = self.mesh.coordinates[self.followed], self.mesh.bend[self.followed]
+        plane = cv2.perspectiveTransform(paper[None], cv2.findHomography(paper[::7], (paper + bend)[::7])[0])[0]
+        return bool(np.percentile(np.abs(paper + bend - plane), 90) < _FLAT_BEND)
 
     @property
     def is_patchy(self) -> bool:

@@ -69,7 +69,7 @@ class Survey:
         if not spots:
             return ()
         corners = np.round(np.array(spots)[:, None] * PX_PER_MM - CROP_CENTRE_PX + _GLANCES_PX).astype(int)
-        logits = run("words", np.stack([window(self.darkness, *at, *CROP_PX) for at in corners.reshape(-1, 2)]))
+        logits = run("words", np.stack([window(self.darkness, x, y, *CROP_PX) for x, y in corners.reshape(-1, 2)]))
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         odds = (odds / odds.sum(axis=1, keepdims=True)).reshape(len(spots), len(_GLANCES_PX), -1).mean(axis=1)
         words = [

@@ -41,7 +41,7 @@ def timed(cells: list[Cell], strips: list[Stretch]) -> list[Cell]:
     if strips:
         at_once = np.mean([beat_likeness([column, strips]) for column in columns[1:]])
         in_turn = np.mean([beat_likeness([c, [_from(s, c[0].elapsed_mm) for s in strips]]) for c in columns[1:]])
-        together = at_once > max(in_turn, 0.7)
+        together = float(at_once) > max(float(in_turn), 0.7)
     else:
         together = beats_coincide(columns)
     return [replace(cell, stretch=replace(cell.stretch, elapsed_mm=0.0)) for cell in cells] if together else cells

@@ -154,18 +154,18 @@ def _outline(pulse: PrintedPulse, style: Style) -> np.ndarray:
 
 def _separators(curves: list[Curve], style: Style) -> list[Stroke]:
     reach = 2.5 + style.seed % 5 * 0.4
-    spans = {
+    kinds: dict[str, list[tuple[float, float]]] = {
         "bar": [(-reach, reach)],
         "ticks": [(-reach - 3, -1.5), (1.5, reach + 3)],
         "tick": [(-2 * reach, 0)],
         "line": [(-6 * reach, 6 * reach)],
         "dashes": [(start, start + 1.6) for start in np.arange(-3 * reach, 3 * reach, 2.6)],
-    }.get(style.separator, [])
+    }
     later = [curve for curve in curves if curve.points[0, 0] > MARGIN_MM and style.pulse != "columns"]
     return [
         (np.array([(curve.points[0, 0], curve.zero_mm + y_mm) for y_mm in span]), style.separator_mm)
         for curve in later
-        for span in spans
+        for span in kinds.get(style.separator, [])
     ]
 
 

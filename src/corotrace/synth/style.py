@@ -136,7 +136,7 @@ def random_style(rng: np.random.Generator, fonts: Sequence[Path] = FONTS) -> Sty
         pulse=str(rng.choice(("left", "right", "once", "columns", "none"), p=(0.55, 0.17, 0.08, 0.05, 0.15))),
         pulse_s=0.1 if rng.random() < 0.2 else 0.2,
         pulse_gap_mm=rng.uniform(0, 4.5) * (rng.random() < 0.65),
-        font=fonts[rng.integers(len(fonts))],
+        font=fonts[int(rng.integers(len(fonts)))],
         font_mm=rng.uniform(2.6, 5),
         label_offset_mm=None if rng.random() < 0.03 else label_offset,
         settings_printed=rng.random() < 0.85,
