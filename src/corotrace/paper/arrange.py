@@ -226,9 +226,9 @@ def _strip_label(strip: Stretch, cells: list[Cell], word: Word | None, row: int)
     labelled = word.text if word and word.confidence > 0.7 else None
     if labelled and misfits.get(labelled, np.inf) < min(COPY_FITS, 1.5 * misfits.get(closest, 0) + 0.05):
         return labelled, None
-    if misfits.get(closest, np.inf) < COPY_FITS:
-        clash = word and labelled and word.confidence > SURE_WORD and misfits[closest] > COPY_FITS / 2
-        return closest, f"{closest}: the rhythm strip repeats it, but is labelled {labelled}" if clash else None
+    # Only a close copy outweighs a clear label.
+    if misfits.get(closest, np.inf) < COPY_FITS / (2 if word and word.confidence > SURE_WORD else 1):
+        return closest, None
     if labelled:
         return labelled, f"{labelled}: the rhythm strip differs from its short copy" if labelled in misfits else None
     return None, f"the rhythm strip in row {row + 1} matches no lead, and is left out"
