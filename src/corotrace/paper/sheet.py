@@ -25,7 +25,8 @@ class Sheet:
             yield self.content
             return
         key = (options.quarter_turns, options.corners)
-        self._traced[key], replay = tee(self._traced.pop(key, None) or trace_picture(self.content, options))
+        traced = self._traced.pop(key) if key in self._traced else trace_picture(self.content, options)
+        self._traced[key], replay = tee(traced)
         self._traced = dict(list(self._traced.items())[-_REMEMBERED:])
         try:
             yield from replay
