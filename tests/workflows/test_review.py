@@ -91,7 +91,8 @@ def test_a_run_is_found_again_after_it_has_moved_with_its_inputs(tmp_path, write
 
 def test_a_record_of_format_version_1_still_opens(tmp_path):
     record = """{"format_version": 1, "folder": "/out", "command": "predict", "inputs": ["/in"],
-        "keywords": {"gain": 5}, "files": [["/in/a.jpg", "a.jpg", [["check", "a doubt", "LAD", [0.1, 0.8, 0.1, 0.2]]]]]}"""
+        "keywords": {"gain": 5},
+        "files": [["/in/a.jpg", "a.jpg", [["check", "a doubt", "LAD", [0.1, 0.8, 0.1, 0.2]]]]]}"""
     OutputFolder(tmp_path).store("run").put("record", record.encode())
     ((file, rows),) = find_run(tmp_path).files
     assert (file.name, rows) == ("a.jpg", [["check", "a doubt", "LAD", [0.1, 0.8, 0.1, 0.2]]])
