@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 from threading import Event
 
 import numpy as np
@@ -161,6 +162,14 @@ def test_any_estimator_takes_part_and_a_saved_table_model_takes_a_sheet(tmp_path
     (tmp_path / "new.csv").write_text("Troponin;AGE\n4,5;60\n-2,0;\nhigh;70\n")
     rows = corotrace.predict(tmp_path / "new.csv", tmp_path / "applied", model=study.model).rows
     assert [(row.status, row.predicted) for row in rows] == [("ok", "=<b>ill"), ("ok", "well"), ("failed", "")]
+
+
+def test_a_new_category_needs_checking_and_an_empty_row_fails(tmp_path):
+    model = Path(__file__).parents[1] / "models" / "samples" / "version-1-table"
+    (tmp_path / "new.csv").write_text("id,troponin,smoker\na,1.5,Y\nb,1.5,former\nc,,\n")
+    rows = corotrace.predict(tmp_path / "new.csv", tmp_path / "out", model=model).rows
+    assert [(row.status, row.predicted) for row in rows] == [("ok", "high"), ("check", "high"), ("failed", "")]
+    assert '"former" is new to the model' in rows[1].reason
 
 
 def test_random_labels_score_at_chance_unless_a_patients_rows_are_split(tmp_path):
