@@ -19,7 +19,9 @@ from corotrace.errors import InputError
 from corotrace.metrics import weighted_auc
 from corotrace.metrics.delong import delong_interval
 from corotrace.models.territory import CLASSES, Verdict
-from corotrace.paper import open_picture, read_picture
+from corotrace.paper.document import Document
+from corotrace.paper.page import PageOptions
+from corotrace.paper.picture import picture_sheets
 from corotrace.synth.degrade import photograph
 from corotrace.synth.printer import print_ecg
 from training.ptbxl import TEST_FOLD, as_printed, labels, record, truth
@@ -30,7 +32,7 @@ STRATA = ("LCX", "LAD", "RCA", "OTHER", "NOR")
 
 def verdict_on_page(source: Path | bytes) -> Verdict:
     try:
-        page = read_picture(source)
+        [page] = Document(source, is_pdf=False).pages(PageOptions())
     except InputError as error:
         return Verdict(dict.fromkeys(CLASSES, np.nan), "failed", (str(error),))
     verdict = verdict_on(page.to_ecg())
@@ -63,7 +65,7 @@ def _counts(verdicts: list[Verdict]) -> str:
 
 def print_hospital(count: int | None, parallel: Parallel) -> None:
     sheet = pd.read_csv(DATA / "pages" / "hospital.csv").iloc[:count]
-    pixels = [hashlib.sha256(open_picture(DATA / "pages" / file).tobytes()).digest() for file in sheet["file"]]
+    pixels = [hashlib.sha256(next(picture_sheets(DATA / "pages" / file)).data).digest() for file in sheet["file"]]
     sheet = sheet[~pd.Series(pixels).duplicated()]
     verdicts = parallel(delayed(verdict_on_page)(DATA / "pages" / file) for file in sheet["file"])
     scores, infarct = chances(verdicts), (sheet["label"] != "normal").to_numpy()

@@ -7,11 +7,16 @@ import pytest
 from PIL import Image
 
 from corotrace.errors import InputError
-from corotrace.paper import open_picture
+from corotrace.paper.picture import picture_sheets
 
 # White, with a black block at the top left.
 PIXELS = np.full((200, 300), 255, np.uint8)
 PIXELS[:64, :128] = 0
+
+
+def open_picture(content):
+    [picture] = picture_sheets(content)
+    return picture
 
 
 def saved(image, kind, **options):

@@ -11,7 +11,7 @@ from PIL import Image
 from corotrace.ecg import LEADS, Ecg
 from corotrace.errors import InputError
 from corotrace.layouts import Layout
-from corotrace.paper import clean_picture, clean_steps
+from corotrace.paper.clean import clean_picture, clean_steps
 from corotrace.paper.document import Document
 from corotrace.paper.page import PageOptions
 from corotrace.pen import CLEAN_PX_PER_MM

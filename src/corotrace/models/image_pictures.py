@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from corotrace import paper
 from corotrace.ecg import Ecg
+from corotrace.paper.clean import clean_picture, clean_steps
 from corotrace.paper.page import Page, Trace
 from corotrace.pen import CLEAN_PX_PER_MM
 from corotrace.reading import Reading
@@ -22,9 +22,9 @@ _HEAT_OPACITY = 0.65
 def sheet(reading: Reading, step: str) -> np.ndarray:
     """The trace area after that step of `clean`: (height, width, 3) if raw, else (height, width, 1)."""
     if step == "cropped":
-        return _on_sheet(print_clean(reading.ecg) if reading.page is None else paper.clean_picture(reading.page))
+        return _on_sheet(print_clean(reading.ecg) if reading.page is None else clean_picture(reading.page))
     page = reading.page or _printed(reading.ecg)
-    return _on_sheet(paper.clean_steps(page)[step], page.px_per_mm)
+    return _on_sheet(clean_steps(page)[step], page.px_per_mm)
 
 
 def squared(picture: np.ndarray, side_px: int) -> np.ndarray:

@@ -27,11 +27,6 @@ register_heif_opener()
 Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or MAX_PIXELS, MAX_PIXELS)
 
 
-def open_picture(source: Path | bytes) -> np.ndarray:
-    """The file's first picture."""
-    return next(picture_sheets(source))
-
-
 def picture_sheets(source: Path | bytes) -> Iterator[np.ndarray]:
     """The picture, or each page of a TIFF, turned as its EXIF data say, with transparency on white."""
     with _explained():

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import accumulate
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -15,7 +14,6 @@ from corotrace.paper.checks import check_cells, is_too_small
 from corotrace.paper.columns import Stretch
 from corotrace.paper.crop import moved, trace_area
 from corotrace.paper.page import Page, PageOptions, Trace, called_incomplete
-from corotrace.paper.picture import open_picture
 from corotrace.paper.redundancy import beats_coincide
 from corotrace.paper.settings import read_settings
 from corotrace.paper.sheet import Sheet
@@ -27,11 +25,6 @@ _CONVINCING_LABELS = 4
 
 class NoTracesError(InputError):
     """There is no ECG on the sheet at all, which in a PDF is just a cover page."""
-
-
-def read_picture(source: Path | bytes, options: PageOptions = PageOptions()) -> Page:
-    """Read the ECG on a photo, scan or screenshot."""
-    return pages_of([Sheet(open_picture(source))], options)[0]
 
 
 def pages_of(sheets: Iterable[Sheet], options: PageOptions) -> list[Page]:

@@ -7,7 +7,6 @@ from typing import Unpack
 
 import numpy as np
 
-from corotrace import paper
 from corotrace.reading import Reading
 from corotrace.workflows.common import BatchOptions, Paths
 from corotrace.workflows.export import Exports, Product, export
@@ -32,9 +31,11 @@ def _pictures(steps: bool, found: Reading, name: str) -> dict[str, bytes]:
         from corotrace.synth.printer import print_clean
 
         return {f"{name}.png": _png(print_clean(found.ecg))}
-    stages = paper.clean_steps(found.page) if steps else {}
+    from corotrace.paper.clean import clean_picture, clean_steps
+
+    stages = clean_steps(found.page) if steps else {}
     earlier = {f"{name}.{step}.png": _png(stages[step]) for step in EARLIER_STEPS if steps}
-    return earlier | {f"{name}.png": _png(paper.clean_picture(found.page))}
+    return earlier | {f"{name}.png": _png(clean_picture(found.page))}
 
 
 def _png(picture: np.ndarray) -> bytes:
