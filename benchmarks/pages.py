@@ -12,8 +12,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from PIL import Image, ImageOps
+from threadpoolctl import threadpool_limits
 
 import corotrace
 from benchmarks import processes
@@ -61,20 +63,23 @@ def report_hospital(output: Path) -> None:
 
 
 def report_cost(output: Path) -> None:
-    """CPU time on one core after start-up, beside the time that decoding the file takes."""
-    for name in ("photos", "scans"):
-        paths, costs = processes.pages(name)[:7], []
-        corotrace.read(paths[0])
-        for path in paths:
+    """CPU time for a 10 MP photo on one core after start-up, beside the time that decoding it takes."""
+    output.mkdir()
+    cv2.setNumThreads(1)
+    path, costs = output / "photo.jpg", []
+    for source in processes.pages("photos")[::2]:
+        with Image.open(source) as photo:
+            zoom = np.sqrt(10e6 / photo.width / photo.height)
+            ImageOps.scale(ImageOps.exif_transpose(photo), zoom).save(path, quality=92)
+        with threadpool_limits(1), Image.open(path) as photo:
             started = time.process_time()
-            with Image.open(path) as picture:
-                picture.load()
+            photo.load()
             decoded = time.process_time()
             corotrace.read(path)
-            costs.append((picture.width * picture.height / 1e6, time.process_time() - decoded, decoded - started))
-        megapixels, reading_s, decoding_s = np.median(costs, axis=0)
-        peak_mb = processes.corotrace("digitize", paths[0], "-o", output / name).peak_mb
-        print(f"{name}: {megapixels:.0f} MP in {reading_s:.2f} s (decoding alone {decoding_s:.3f} s), {peak_mb:.0f} MB")
+            costs.append((time.process_time() - decoded, decoded - started))
+    reading_s, decoding_s = np.median(costs[1:], axis=0)
+    peak_mb = processes.corotrace("digitize", path, "-o", output / "out").peak_mb
+    print(f"a 10 MP photo: median {reading_s:.2f} s (decoding alone {decoding_s:.3f} s), {peak_mb:.0f} MB")
 
 
 def main() -> None:

@@ -41,6 +41,7 @@ def drop(visit: Visit, path: Path) -> Lap:
 
 def go(visit: Visit, name: str) -> None:
     visit.page.get_by_role("link", name=name, exact=True).click()
+    visit.page.locator("nav [aria-current=page]", has_text=name).wait_for()
 
 
 def corrections(visit: Visit) -> dict[str, Lap]:

@@ -13,7 +13,8 @@ import psutil
 from playwright.sync_api import Browser, Page, sync_playwright
 
 # Playwright's own waits look only every half second once they have waited a little.
-UNTIL = """([selector, text]) => new Promise((resolve) => {
+UNTIL = """([selector, text]) => new Promise((resolve, reject) => {
+  setTimeout(reject, 300_000, new Error(`${selector} never showed "${text}"`));
   const look = () => {
     if (![...document.querySelectorAll(selector)].some((node) => node.textContent.includes(text))) return;
     watcher.disconnect();
@@ -72,7 +73,7 @@ def chromium() -> Iterator[Browser]:
 def visiting(browser: Browser, home: Path, *arguments: object) -> Iterator[Visit]:
     command = [sys.executable, "-m", "corotrace", "serve", "--no-browser", *map(str, arguments)]
     page = browser.new_page(viewport={"width": 1440, "height": 900}, reduced_motion="reduce")
-    page.set_default_timeout(0)
+    page.set_default_timeout(300_000)
     cpu, started = _cpu_times(), time.perf_counter()
     with subprocess.Popen(command, cwd=home, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
         try:

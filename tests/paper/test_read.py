@@ -113,7 +113,7 @@ def test_the_sheets_of_one_ecg_are_joined_and_the_next_is_kept_apart(kind):
     halves = [print_ecg(ECG, Layout(6, 1), first_lead=first) for first in (0, 6)]
     joined, other = read_bound(kind, *halves, print_ecg(simulate("RCA", 4)))
     assert (joined.layout, other.layout) == ("12x1", "3x4+1")
-    assert snr_db(ECG, joined) > 17
+    assert min(snr_db(half.shown, joined) for half in halves) > 17
 
 
 def test_a_lead_that_was_rubbed_out_in_part_is_named():
@@ -143,7 +143,7 @@ def not_ecgs():
     yield "flat lines", print_ecg(Ecg(np.zeros_like(ECG.signals))).picture
 
 
-@pytest.mark.parametrize(("reason", "picture"), not_ecgs(), ids=["blank", "wood", "letter", "paper", "flat"])
+@pytest.mark.parametrize(("reason", "picture"), list(not_ecgs()), ids=["blank", "wood", "letter", "paper", "flat"])
 def test_a_picture_without_an_ecg_fails_with_its_reason(reason, picture):
     with pytest.raises(InputError, match=reason):
         read_picture(encoded(picture))

@@ -235,6 +235,7 @@ def test_running_a_study_from_a_sheet_with_a_fault_and_cancelling_it_once(server
 
     page = visit(server)
     page.get_by_role("link", name="Study").click()
+    expect(page.locator("nav [aria-current=page]")).to_have_text("Study")
     page.set_input_files("#study-cohort-file", sheet)
     expect(page.locator(".preview")).to_contain_text(MARKUP)
     page.set_input_files("#study-folder", folder)
@@ -283,6 +284,7 @@ def test_the_metrics_page_writes_what_its_command_line_does(server, visit, tmp_p
 
     page = visit(server)
     page.get_by_role("link", name="Metrics").click()
+    expect(page.locator("nav [aria-current=page]")).to_have_text("Metrics")
     page.evaluate(DROP, ["scores.csv", list((tmp_path / "scores.csv").read_bytes())])
     page.get_by_label("Label", exact=True).select_option("Diagnosis")
     page.get_by_label("Resamples").fill("100")

@@ -119,9 +119,10 @@ def _guesses(tracing: Tracing, stated_layout: str | None) -> Iterator[_Guess]:
                 order[first : first + layout.cells] for order in ORDERS.values() for first in firsts
             )
             columns, stretches = _divided(tracing, layout)
-            for sequence, above in product(sequences, (True, False)):
+            placings = [_placed_words(tracing, columns, above) for above in (True, False)]
+            for sequence, words in product(sequences, placings):
                 names = {layout.place(index): label for index, label in enumerate(sequence)}
-                yield _Guess(layout, columns, names, _placed_words(tracing, columns, above), _cells(names, stretches))
+                yield _Guess(layout, columns, names, words, _cells(names, stretches))
 
 
 def _divided(tracing: Tracing, layout: Layout) -> tuple[Columns, list[list[Stretch | None]]]:

@@ -28,7 +28,8 @@ def without_strays(rows: tuple[Row, ...], words: tuple[Word, ...]) -> tuple[Row,
     names = [{word.text for word in labels if _names(word, row)} for row in rows]
     # A blot on a ruled line passes for "I", so a flat row counts only where the page has a name to spare.
     spare = len(set().union(*names)) > beating.sum()
-    named = np.array([bool(own) for own in names]) & (moving | spare)
+    doubled = {"I"} & set().union(*compress(names, beating))
+    named = [bool(own if moves else spare and own - doubled) for own, moves in zip(names, moving, strict=True)]
     return tuple(compress(rows, beating | named))
 
 
