@@ -97,6 +97,12 @@ def test_rows_shifted_by_a_skewed_feed_are_put_back_in_step():
     assert np.nanstd(ecg["I"] + ecg["III"] - ecg["II"]) < 0.1 * np.nanstd(ecg["II"])
 
 
+def test_a_steady_rhythm_that_fits_both_timings_is_a_doubt():
+    page = read(traced(Ecg(np.tile(ECG.signals[:, :500], 10)), "6x2")[1])
+    assert page.doubts == ("the beats fit columns recorded in turn or all at once; in turn is assumed",)
+    assert np.isnan(page.to_ecg()["V1"][:2499]).all()
+
+
 def test_a_stated_layout_that_cannot_fit_is_refused():
     with pytest.raises(InputError, match="4 rows of trace, which does not fit the layout 6x2"):
         read(traced()[1], layout="6x2")

@@ -97,7 +97,8 @@ def arrange(tracing: Tracing, stated_layout: str | None = None) -> Arrangement:
         for row in range(best.layout.rows, len(tracing.rows))
     ]
     skew = feed_skew(best.cells)
-    cells = timed(best.cells, [stretch for _, stretch in strips if stretch])
+    cells, timing_doubts = timed(best.cells, [stretch for _, stretch in strips if stretch])
+    doubts += timing_doubts
     cells = [replace(cell, stretch=delayed(cell.stretch, skew)) for cell in cells]
     for row, stretch in strips:
         if stretch:

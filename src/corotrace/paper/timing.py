@@ -6,10 +6,12 @@ import numpy as np
 
 from corotrace.paper.cells import LIMBS_FIT, Cell, limb_misfits
 from corotrace.paper.columns import Stretch
-from corotrace.paper.redundancy import beat_likeness, beats_coincide
+from corotrace.paper.redundancy import beat_likeness, beat_spacing_mm, beats_coincide
 
 # Up to about 0.7 degrees.
 _SKEWS = np.linspace(-0.012, 0.012, 13)
+# How well the usual distance between beats is known, as a share of it.
+_STEADY = 0.02
 
 
 def feed_skew(cells: list[Cell]) -> float:
@@ -31,20 +33,29 @@ def delayed(stretch: Stretch, skew: float) -> Stretch:
     )
 
 
-def timed(cells: list[Cell], strips: list[Stretch]) -> list[Cell]:
-    """Start every column at time zero if all show the same beats, and the strip does not run through them in turn."""
+def timed(cells: list[Cell], strips: list[Stretch]) -> tuple[list[Cell], list[str]]:
+    """The cells, all from time zero if they show the same beats and no strip runs through them in turn; any doubt."""
     columns = [
         [cell.stretch for cell in cells if cell.column == column] for column in sorted({c.column for c in cells})
     ]
     if len(columns) < 2:
-        return cells
+        return cells, []
     if strips:
         at_once = np.mean([beat_likeness([column, strips]) for column in columns[1:]])
         in_turn = np.mean([beat_likeness([c, [_from(s, c[0].elapsed_mm) for s in strips]]) for c in columns[1:]])
         together = float(at_once) > max(float(in_turn), 0.7)
     else:
         together = beats_coincide(columns)
-    return [replace(cell, stretch=replace(cell.stretch, elapsed_mm=0.0)) for cell in cells] if together else cells
+        if together and _holds_whole_beats(columns[0]):
+            return cells, ["the beats fit columns recorded in turn or all at once; in turn is assumed"]
+    return [replace(cell, stretch=replace(cell.stretch, elapsed_mm=0.0)) for cell in cells] if together else cells, []
+
+
+def _holds_whole_beats(column: list[Stretch]) -> bool:
+    """Whether a steady rhythm would start the next column just as it starts this one."""
+    spacing_mm = float(np.median([beat_spacing_mm(stretch) for stretch in column]))
+    beats = np.median([np.ptp(stretch.x_mm) for stretch in column]) / spacing_mm
+    return bool(beats > 0 and abs(beats - round(beats)) < _STEADY * beats)
 
 
 def _from(strip: Stretch, elapsed_mm: float) -> Stretch:
