@@ -77,7 +77,7 @@ def outcome(seed: int) -> Outcome:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=140)
-    parser.add_argument("--first", type=int, default=2000)
+    parser.add_argument("--first", type=int, default=3000)
     args = parser.parse_args()
     outcomes = Parallel(-1)(delayed(outcome)(seed) for seed in range(args.first, args.first + args.count))
     faulty = [each for each in outcomes if each.faults]

@@ -113,6 +113,13 @@ def test_the_pulse_outranks_the_printed_gain_and_the_clash_is_said():
     assert page.mm_per_mv == 5 and "the text says 10" in page.doubts[0]
 
 
+def test_a_stray_word_or_pulse_does_not_halve_the_chest_leads():
+    printout, tracing = traced()
+    x_mm, y_mm = printout.curves[LEADS.index("V1")].points[0]
+    words, pulses = (*tracing.words, Word("5mm/mV", 260, 20, 0.9)), (*tracing.pulses, Pulse(x_mm - 2, y_mm, 5, 2))
+    assert {trace.mm_per_mv for trace in read(replace(tracing, words=words, pulses=pulses)).traces} == {10}
+
+
 def test_with_no_pulse_and_no_text_the_usual_settings_are_a_doubt():
     page = read(traced(pulse="none", settings_printed=False)[1])
     assert (page.mm_per_s, page.mm_per_mv, len(page.doubts)) == (25, 10, 2)

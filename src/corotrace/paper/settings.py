@@ -8,7 +8,7 @@ from corotrace.layouts import CHEST_LEADS, GAINS_MM_PER_MV
 from corotrace.paper.cells import Cell
 from corotrace.paper.page import PageOptions
 from corotrace.paper.redundancy import beat_spacing_mm
-from corotrace.paper.tracing import Pulse, Tracing
+from corotrace.paper.tracing import Pulse, Tracing, Word
 
 _USUAL_SPEED, _USUAL_GAIN = 25.0, 10.0
 # The usual speed needs less proof than any other setting.
@@ -18,6 +18,9 @@ _NARROW_PULSE_MM, _WIDE_PULSE_MM = 6.3, 9.0
 # Beats this far apart are under 45 a minute at 25 mm/s, and an ordinary rate at 50 mm/s.
 _SLOW_BEATS_MM = 33
 _PULSE_TOLERANCE = 0.15
+_SURE = 0.97
+# The least length of a number with its unit, and the furthest that the limb and chest gains are printed apart.
+_SETTING_MM, _PAIR_MM = 10, 80
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,19 @@ def read_settings(tracing: Tracing, cells: tuple[Cell, ...], options: PageOption
 def _printed(tracing: Tracing, unit: str, least: float = _LEGIBLE) -> list[float]:
     """The different numbers printed with a unit, from left to right."""
     words = sorted((w for w in tracing.words if w.text.endswith(unit) and w.confidence > least), key=lambda w: w.x_mm)
+    words = [word for word in words if not any(_outranks(other, word, unit) for other in tracing.words)]
     numbers = dict.fromkeys(float(number) for word in words for number in word.text.removesuffix(unit).split("/"))
     return [number for number in numbers if number > 0]
+
+
+def _outranks(other: Word, word: Word, unit: str) -> bool:
+    """Whether a surer setting stands where this one's unit would, or far from a second one that is less than sure."""
+    if "/" not in other.text or other.confidence <= word.confidence:
+        return False
+    if 0 < other.x_mm - word.x_mm < _SETTING_MM and abs(other.y_mm - word.y_mm) < 2:
+        return True
+    apart_mm = np.hypot(other.x_mm - word.x_mm, other.y_mm - word.y_mm)
+    return other.text.endswith(unit) and word.confidence < _SURE and bool(apart_mm > _PAIR_MM)
 
 
 def _beside_trace(pulse: Pulse, cells: tuple[Cell, ...]) -> bool:
@@ -90,6 +104,8 @@ def _gains(
 
     before_chest = [pulse for pulse in pulses if _lead_after(pulse, cells) in CHEST_LEADS]
     others = [pulse for pulse in pulses if pulse not in before_chest] or pulses
+    # Chest leads that have their own pulses have one each. A lone one is a complex.
+    before_chest = before_chest if len(before_chest) > 1 else []
     heights = [float(np.median([pulse.height_mm for pulse in group or others])) for group in (others, before_chest)]
     known = {*GAINS_MM_PER_MV, *printed}
     limb, chest = (min(known, key=lambda gain: abs(np.log(gain / height))) for height in heights)
