@@ -108,7 +108,8 @@ def _gains(
     before_chest = before_chest if len(before_chest) > 1 else []
     heights = [float(np.median([pulse.height_mm for pulse in group or others])) for group in (others, before_chest)]
     known = {*GAINS_MM_PER_MV, *printed}
-    limb, chest = (min(known, key=lambda gain: abs(np.log(gain / height))) for height in heights)
+    limb = min(known, key=lambda gain: abs(np.log(gain / heights[0])))
+    chest = limb / 2 if heights[1] < 0.7 * limb else limb
     if abs(np.log(limb / heights[0])) > _PULSE_TOLERANCE:
         gains = by_text or (limb, chest)
         return (
