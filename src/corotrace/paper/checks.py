@@ -30,11 +30,12 @@ def check_cells(cells: tuple[Cell, ...], flaws: tuple[Flaw, ...]) -> tuple[str, 
     """The doubts about a page. Raises InputError where so much is unsure that no numbers should be given."""
     if np.median([np.ptp(np.nanpercentile(cell.stretch.y_mm, (1, 99))) for cell in cells]) < _FLAT_MM:
         raise InputError("the traces are flat lines")
-    if np.median([_unsureness(cell) for cell in cells]) > 2.5 * _UNSURE:
+    unsure = {cell: _unsureness(cell) for cell in cells}
+    if np.median(list(unsure.values())) > 2.5 * _UNSURE:
         raise InputError("the traces are too unclear to follow")
     findings = {
         **{flaw.doubt: [cell for cell in cells if _share_in(flaw, cell) > flaw.tolerated] for flaw in flaws},
-        "the trace is hard to follow": [cell for cell in cells if _unsureness(cell) > _UNSURE],
+        "the trace is hard to follow": [cell for cell in cells if unsure[cell] > _UNSURE],
         "part of the trace is missing": list(_cut_short(cells)),
         "the traces run into each other": list(_sharing_ink(cells)),
         "the beats do not line up with the other rows": list(_out_of_step(cells)),
